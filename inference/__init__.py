@@ -1,0 +1,1 @@
+"""What follows from a model: fits, Bayes factors and classical tests."""

@@ -1,0 +1,1 @@
+"""The frequentist tests that are printed beside a Bayes factor."""

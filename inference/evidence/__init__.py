@@ -1,0 +1,1 @@
+"""Bayes factors, and the calibration of their priors."""

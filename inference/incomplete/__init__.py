@@ -1,0 +1,1 @@
+"""Analyses of incomplete tables that build on a fit."""

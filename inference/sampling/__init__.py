@@ -1,0 +1,1 @@
+"""Samplers, and the checks that every run must pass."""

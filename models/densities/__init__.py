@@ -1,0 +1,1 @@
+"""Log posterior densities with their gradients, compiled once for every table."""

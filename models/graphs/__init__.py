@@ -1,0 +1,1 @@
+"""The models as PyMC graphs, for users who extend them."""

@@ -1,0 +1,1 @@
+"""How units come to be partly classified, and the priors on that."""

@@ -1,0 +1,1 @@
+"""Marginal log-linear parameters, their prior, and hypotheses about them."""

@@ -1,0 +1,1 @@
+"""What is shown: text, JSON, plots and reports."""

@@ -1,0 +1,1 @@
+"""What was observed: tables of counts, and how they are read."""

@@ -1,0 +1,1 @@
+"""Reading files, frames and arrays into a Table."""
