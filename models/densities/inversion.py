@@ -1,0 +1,261 @@
+"""Kernels for the map between theta and its marginal log-linear parameters.
+
+numba keys its cache on one source file, so kernels that call each other share this one.
+"""
+
+import numba
+import numpy as np
+
+from bayestab.tables.arrays import FloatArray, IntArray
+from bayestab.tables.errors import InputError
+
+CONVERGED, INFEASIBLE, FAILED = 0, 1, 2
+TOLERANCE = 2e-13
+MAX_STEPS = 300
+
+kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+
+
+@kernel
+def _sum_margins(theta: FloatArray, margin_of: IntArray, margins: FloatArray) -> None:
+    margins.fill(0.0)
+    for j in range(len(theta)):
+        for v in range(margin_of.shape[1]):
+            margins[margin_of[j, v]] += theta[j]
+
+
+@kernel
+def _factor(
+    theta: FloatArray, margin_of: IntArray, margins: FloatArray, s: int, lower: FloatArray
+) -> None:
+    """The Cholesky factor of E[T T'], for the indicators T of every level.
+
+    The likeliest level of each later occasion is redundant, and gets a zero row and column.
+    What is left has the determinant of Cov(T) in any coding of the levels.
+    """
+    size, k = len(margins), margin_of.shape[1]
+    lower.fill(0.0)
+    for j in range(len(theta)):
+        for v in range(k):
+            for w in range(v + 1):
+                lower[margin_of[j, v], margin_of[j, w]] += theta[j]
+    for v in range(1, k):
+        pinned = v * s
+        for a in range(v * s, (v + 1) * s):
+            if margins[a] > margins[pinned]:
+                pinned = a
+        lower[pinned, pinned] = -1.0
+    for a in range(size):
+        if lower[a, a] < 0:
+            for b in range(a + 1):
+                lower[a, b] = 0.0
+            continue
+        for b in range(a + 1):
+            rest = lower[a, b]
+            if a >= s:  # the first occasion's block is diagonal
+                for c in range(b if b >= s else 0):
+                    rest -= lower[a, c] * lower[b, c]
+            if b == a:
+                lower[a, a] = np.sqrt(max(rest, 1e-15 * lower[a, a]))
+            else:
+                lower[a, b] = rest / lower[b, b] if lower[b, b] > 0 else 0.0
+
+
+@kernel
+def _solve(lower: FloatArray, x: FloatArray) -> None:
+    """Overwrite x with the solution of lower lower' y = x, which is zero at pinned levels."""
+    for a in range(len(x)):
+        rest = x[a]
+        for b in range(a):
+            rest -= lower[a, b] * x[b]
+        x[a] = rest / lower[a, a] if lower[a, a] > 0 else 0.0
+    for a in range(len(x) - 1, -1, -1):
+        x[a] = x[a] / lower[a, a] if lower[a, a] > 0 else 0.0
+        for b in range(a):
+            x[b] -= lower[a, b] * x[a]
+
+
+@kernel
+def _step_length(
+    theta: FloatArray, margin_of: IntArray, step: FloatArray, descent: float
+) -> float:
+    """Backtrack along a Newton step until the convex objective has fallen enough."""
+    longest = 1e-300
+    for a in range(len(step)):
+        longest = max(longest, abs(step[a]))
+    if longest < 0.1:
+        return 1.0
+    length = min(1.0, 8.0 / longest)
+    for _ in range(40):
+        excess = 0.0
+        for j in range(len(theta)):
+            move = 0.0
+            for v in range(margin_of.shape[1]):
+                move += length * step[margin_of[j, v]]
+            excess += theta[j] * (np.expm1(move) - move)
+        if excess <= 0.9 * length * descent:
+            return length
+        length /= 2
+    return 0.0
+
+
+@kernel
+def invert(effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArray) -> int:
+    """Fill in the log theta that has these margins and this interaction, and say how it went.
+
+    theta[j] = exp(interaction[j] + the sum of u over j's levels), where u minimises the convex
+    sum(theta) - u . margins. Each round scales every margin once, which settles tiny levels that
+    the objective cannot see, and then takes a Newton step, which settles nearly diagonal tables.
+    """
+    n_cells, k = margin_of.shape
+    size = s * k
+    wanted, margins, step, u = np.empty(size), np.empty(size), np.empty(size), np.zeros(size)
+    theta, lower = np.empty(n_cells), np.empty((size, size))
+    floor = np.inf
+    for j in range(n_cells):
+        log_theta[j] = effects[size + j]
+        floor = min(floor, log_theta[j])
+    for v in range(k):
+        top, total = -np.inf, 0.0
+        for a in range(v * s, (v + 1) * s):
+            top = max(top, effects[a])
+            u[a] = np.inf
+        for a in range(v * s, (v + 1) * s):
+            wanted[a] = np.exp(effects[a] - top)
+            total += wanted[a]
+        for a in range(v * s, (v + 1) * s):
+            wanted[a] /= total
+        # Start each level's largest cell at one, so that no level underflows.
+        for j in range(n_cells):
+            u[margin_of[j, v]] = min(u[margin_of[j, v]], -log_theta[j])
+        for j in range(n_cells):
+            log_theta[j] += u[margin_of[j, v]]
+    for _ in range(MAX_STEPS):
+        for j in range(n_cells):
+            theta[j] = np.exp(log_theta[j])
+        for v in range(k):
+            margins.fill(0.0)
+            for j in range(n_cells):
+                margins[margin_of[j, v]] += theta[j]
+            for j in range(n_cells):
+                theta[j] *= wanted[margin_of[j, v]] / margins[margin_of[j, v]]
+            for a in range(v * s, (v + 1) * s):
+                step[a] = np.log(wanted[a] / margins[a])
+        _sum_margins(theta, margin_of, margins)
+        error, objective = 0.0, 0.0
+        for a in range(size):
+            u[a] += step[a]
+            objective -= u[a] * wanted[a]
+            error += abs(margins[a] / wanted[a] - 1) / size
+        for j in range(n_cells):
+            for v in range(k):
+                log_theta[j] += step[margin_of[j, v]]
+        if error < TOLERANCE:
+            return CONVERGED
+        if not np.isfinite(error):
+            return FAILED
+        # By duality the minimum is an entropy plus a mean interaction, if any table fits.
+        if objective < floor - 1e-6:
+            return INFEASIBLE
+        _factor(theta, margin_of, margins, s, lower)
+        for a in range(size):
+            step[a] = wanted[a] - margins[a]
+        _solve(lower, step)
+        descent = 0.0
+        for a in range(size):
+            descent += step[a] * (wanted[a] - margins[a])
+        length = _step_length(theta, margin_of, step, descent)
+        for a in range(size):
+            u[a] += length * step[a]
+        for j in range(n_cells):
+            for v in range(k):
+                log_theta[j] += length * step[margin_of[j, v]]
+    return FAILED
+
+
+@kernel
+def pull_back(
+    log_theta: FloatArray, margin_of: IntArray, s: int, gradient: FloatArray
+) -> FloatArray:
+    """Carry a gradient in log theta back to the effects, by the implicit function theorem."""
+    n_cells, k = margin_of.shape
+    size = s * k
+    theta, margins, lower = np.empty(n_cells), np.empty(size), np.empty((size, size))
+    for j in range(n_cells):
+        theta[j] = np.exp(log_theta[j])
+    _sum_margins(theta, margin_of, margins)
+    _factor(theta, margin_of, margins, s, lower)
+    dual, result = np.empty(size), np.empty(size + n_cells)
+    _sum_margins(gradient, margin_of, dual)
+    _solve(lower, dual)
+    for j in range(n_cells):
+        result[size + j] = gradient[j]
+        for v in range(k):
+            result[size + j] -= theta[j] * dual[margin_of[j, v]]
+    for v in range(k):
+        mean = 0.0
+        for a in range(v * s, (v + 1) * s):
+            mean += margins[a] * dual[a]
+        for a in range(v * s, (v + 1) * s):
+            result[a] = margins[a] * (dual[a] - mean)
+    return result
+
+
+@kernel
+def log_linear_prior(
+    eta: FloatArray, margin_of: IntArray, s: int, precision: FloatArray, gradient: FloatArray
+) -> float:
+    """The marginal prior as a density of eta = log theta + constant. Fills in its gradient.
+
+    The effects log(B theta) are normal with this precision. The log-Jacobian of the map from eta
+    to them is logdet Cov(T) less the sum of the log margins, up to a constant.
+    """
+    n_cells, k = margin_of.shape
+    size = s * k
+    theta, margins, lower = np.empty(n_cells), np.empty(size), np.empty((size, size))
+    effects, inverse = np.empty(size + n_cells), np.zeros((size, size))
+    top, total = -np.inf, 0.0
+    for j in range(n_cells):
+        top = max(top, eta[j])
+    for j in range(n_cells):
+        effects[size + j] = eta[j]
+        theta[j] = np.exp(eta[j] - top)
+        total += theta[j]
+    for j in range(n_cells):
+        theta[j] /= total
+    _sum_margins(theta, margin_of, margins)
+    _factor(theta, margin_of, margins, s, lower)
+    value = 0.0
+    for a in range(size):
+        effects[a] = np.log(margins[a])
+        value -= effects[a]
+        if lower[a, a] > 0:
+            value += 2 * np.log(lower[a, a])
+        inverse[a, a] = 1.0
+        _solve(lower, inverse[a])
+    pull = np.dot(precision, effects)
+    for a in range(len(effects)):
+        value -= 0.5 * pull[a] * effects[a]
+    total = 0.0
+    for j in range(n_cells):
+        slope = 0.0
+        for v in range(k):
+            a = margin_of[j, v]
+            slope -= (1 + pull[a]) / margins[a]
+            for w in range(k):
+                slope += inverse[a, margin_of[j, w]]
+        gradient[j] = theta[j] * slope - pull[size + j]
+        total += gradient[j]
+    for j in range(n_cells):
+        gradient[j] -= theta[j] * total
+    return value
+
+
+def log_theta_of(effects: FloatArray, margin_of: IntArray, s: int) -> FloatArray:
+    """`invert` for callers that cannot go on without an answer."""
+    log_theta = np.empty(len(margin_of))
+    if (status := invert(effects, margin_of, s, log_theta)) == INFEASIBLE:
+        raise InputError("No table with these structural zeros has these margins.")
+    if status == FAILED:
+        raise FloatingPointError("The inversion from beta to theta did not converge.")
+    return log_theta
