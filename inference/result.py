@@ -1,0 +1,20 @@
+"""What every result shares, and the error for one that cannot be trusted."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+
+class UnreliableResult(RuntimeError):
+    """A computation failed its checks, so its numbers are withheld."""
+
+
+class Result:
+    """A frozen outcome of an analysis. Subclasses are dataclasses with `repr=False`.
+
+    How a result is shown belongs to a later layer, which the package's front door plugs in here.
+    """
+
+    show: ClassVar[Callable[[Any, str], str]]
+
+    def __repr__(self) -> str:
+        return Result.show(self, "text")
