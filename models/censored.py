@@ -149,6 +149,12 @@ class Stratum:
     def theta_table(self) -> Table:
         return self.recording.true_table if self.recording else self.table
 
+    @property
+    def is_dirichlet_mar(self) -> bool:
+        """Whether theta is Dirichlet and the mechanism has no bearing on it."""
+        saturated = self.model.structure is None and not self.recording
+        return saturated and (self.model.mechanism.ignorable or not self.table.n_incomplete)
+
     @cached_property
     def stages(self) -> Stages:
         return stages(self.table, self.model.prior)
@@ -156,6 +162,8 @@ class Stratum:
     @cached_property
     def cell_counts(self) -> FloatArray:
         """The Dirichlet parameters of theta, where it is saturated."""
+        if self.model.is_paulino_pereira:
+            return self.model.prior.pair_counts(self.table).totals
         return self.model.prior.cell_counts(self.theta_table)
 
     @cached_property

@@ -1,0 +1,176 @@
+"""The log densities, against finite differences and SciPy's distributions."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+import bayestab.tables.datasets as datasets
+from bayestab.models.censored import CensoredModel
+from bayestab.models.densities.likelihoods import Selected, report_probabilities
+from bayestab.models.densities.posterior import (
+    censored_posterior,
+    forward_posterior,
+    marginal_posterior,
+)
+from bayestab.models.densities.structures import Dirichlet, Marginal, MarginalForward
+from bayestab.models.incomplete.mechanisms import Mar, Mcar, Selection, Tilt
+from bayestab.models.incomplete.priors import EvenPrior
+from bayestab.models.marginal import MarginalModel
+from tests.models.differences import jacobian, log_determinant
+from tests.models.examples import ASTHMA, CENSORED, MARGINAL, RATES, misclassified, square
+
+
+def points(start, n=3):
+    return start + np.random.default_rng(1).normal(0, 0.5, (n, len(start)))
+
+
+def assert_gradient(density):
+    for x in points(density.start):
+        value, gradient = density(x)
+        assert np.isfinite(value)
+        assert_allclose(gradient, jacobian(lambda x: density(x)[0], x), rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", CENSORED)
+def test_censored_gradient_matches_finite_differences(name):
+    for stratum in CENSORED[name]().strata:
+        assert_gradient(censored_posterior(stratum))
+
+
+@pytest.mark.parametrize("name", MARGINAL)
+def test_marginal_gradient_matches_finite_differences(name):
+    model = MARGINAL[name]()
+    assert_gradient(marginal_posterior(model, model.basis))
+
+
+@pytest.mark.parametrize("name", ["square", "three-occasions", "zeros", "informative", "mar"])
+def test_forward_gradient_matches_finite_differences(name):
+    model = MARGINAL[name]()
+    assert_gradient(forward_posterior(model, model.basis))
+
+
+@pytest.mark.parametrize("mechanism", [Mar(), Mcar()], ids=lambda m: m.name)
+@pytest.mark.parametrize("table", [ASTHMA, datasets.load("dental_caries")], ids=["pairs", "sets"])
+def test_gradient_of_an_ignorable_model_of_the_reports_matches_finite_differences(table, mechanism):
+    likelihood = Selected(table.reports, mechanism.reporting(table, EvenPrior()))
+    k = len(table.cells)
+    for x in points(np.zeros(k + len(likelihood.start))):
+        expected = jacobian(lambda x: likelihood(x[:k], x[k:])[0], x)
+        assert_allclose(np.concatenate(likelihood(x[:k], x[k:])[1:]), expected, atol=1e-6)
+
+
+def test_gamma_coordinates_give_a_dirichlet_theta_and_an_independent_sum():
+    shapes, n = np.array([0.05, 1, 3.5]), 7
+    structure = Dirichlet(shapes, n)
+
+    def theta_and_sum(x):
+        gamma = np.exp(structure(x)[1])
+        return np.append(gamma[:-1] / gamma.sum(), gamma.sum())
+
+    gaps = []
+    for x in points(np.zeros(3)):
+        *theta, total = theta_and_sum(x)
+        expected = stats.dirichlet.logpdf(theta, shapes) + stats.gamma.logpdf(
+            total, sum(shapes) + n
+        )
+        gaps.append(structure(x)[0] - expected - log_determinant(theta_and_sum, x))
+    assert np.ptp(gaps) < 1e-6
+
+
+@pytest.mark.parametrize(("s", "k"), [(2, 2), (4, 2), (2, 3), (3, 3)])
+def test_log_jacobian_of_the_forward_prior_matches_a_numerical_determinant(s, k):
+    model = MarginalModel(square(s, k), variance=1.5)
+    parameters = model.parameters
+    root = parameters.A @ parameters.root
+    prior = stats.multivariate_normal(cov=root @ root.T)
+    structure = MarginalForward(parameters, model.basis)
+
+    def beta(x):
+        return parameters.beta(special.softmax(np.append(x, 0)))
+
+    gaps = [
+        structure(x)[0] - prior.logpdf(beta(x)) - log_determinant(beta, x)
+        for x in 3 * points(structure.start, n=5)
+    ]
+    assert np.ptp(gaps) < 1e-6
+
+
+def test_forward_and_inverted_priors_agree_with_structural_zeros():
+    model = MARGINAL["zeros"]()
+    forward = MarginalForward(model.parameters, model.basis)
+    inverted = Marginal(model.space, model.basis)
+
+    def eta(x):
+        log_theta = inverted(x)[1]
+        return log_theta[:-1] - log_theta[-1]
+
+    gaps = [
+        forward(eta(x))[0] + log_determinant(eta, x) - inverted(x)[0]
+        for x in points(inverted.start)
+    ]
+    assert np.ptp(gaps) < 1e-6
+
+
+@pytest.mark.parametrize("mechanism", [Mar(), Mcar()], ids=lambda m: m.name)
+@pytest.mark.parametrize(
+    "table",
+    [ASTHMA, datasets.load("dental_caries"), square(hollow=True, incomplete=True)],
+    ids=["pairs", "sets", "zeros"],
+)
+def test_rates_are_uniform_on_their_polytope(table, mechanism):
+    reporting = mechanism.reporting(table, EvenPrior())
+    prior = Selected(table.reports.select(table.reports.counts < 0), reporting)
+    first_entries = [list(reporting.rate_of).index(i) for i in range(reporting.n_rates)]
+
+    def rates(z):
+        return report_probabilities(reporting, z)[first_entries]
+
+    eta = np.zeros(len(table.cells))
+    zs = 3 * points(prior.start, n=8)
+    assert np.ptp([prior(eta, z)[0] - log_determinant(rates, z) for z in zs]) < 1e-6
+    for z in zs:
+        lambda_ = report_probabilities(reporting, z)
+        tied = reporting.rate_of >= 0
+        assert_allclose(lambda_[tied], rates(z)[reporting.rate_of[tied]])
+        assert_allclose(np.bincount(reporting.cells, lambda_), 1)
+        # Far along any ray, some cell has no complete reports left: the map is onto.
+        assert report_probabilities(reporting, z + 25)[~tied].min() < 1e-8
+
+
+def test_tilt_multiplies_the_odds_of_the_level_among_units_that_lack_it():
+    reporting = Tilt("five", "yes", 3).reporting(ASTHMA, EvenPrior())
+    tilted, plain = (
+        report_probabilities(r, np.linspace(-1, 1, 5)).reshape(4, 4)
+        for r in (reporting, Mar().reporting(ASTHMA, EvenPrior()))
+    )
+    ratios = (tilted / tilted[:, :1]) / (plain / plain[:, :1])
+    assert_allclose(ratios, [[1, 1, 3, 3], [1, 1, 3, 3], [1, 1, 1, 1], [1, 1, 1, 1]])
+
+
+def test_log_odds_ratios_of_a_selection_model_have_the_stated_scale():
+    table = square(incomplete=True)
+    reporting = Selection({"x": "y"}, scale=1.5).reporting(table, EvenPrior())
+    x_missing = table.pattern_names.index("x missing")
+
+    def log_odds_ratio(effects):
+        z = np.concatenate([np.zeros(reporting.n_rates), effects])
+        log_lambda = np.log(report_probabilities(reporting, z)).reshape(9, 4)
+        log_odds = log_lambda[:, x_missing] - log_lambda[:, 0]
+        return log_odds[0] - log_odds[2]
+
+    assert_allclose(np.linalg.norm(jacobian(log_odds_ratio, np.zeros(2))), 1.5)
+
+
+def test_known_error_rates_mix_the_true_cells():
+    structure = censored_posterior(misclassified(rates=RATES).strata[0]).structure
+    x = points(structure.start)[0]
+    true = special.softmax(structure.true(x)[1]).reshape(2, 2)
+    recorded = special.softmax(structure(x)[1]).reshape(2, 2)
+    assert_allclose(recorded, np.array([[0.9, 0.2], [0.1, 0.8]]) @ true)
+
+
+def test_informative_prior_of_theta_sums_the_counts_of_its_reports():
+    """Equation 2.2 of Paulino and Pereira: four patterns, with one count each."""
+    assert_allclose(CensoredModel(ASTHMA, prior_count=1).strata[0].cell_counts, 4)
+    assert_allclose(CensoredModel(ASTHMA, "mar", prior_count=1).strata[0].cell_counts, 1)
