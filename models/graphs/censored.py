@@ -21,7 +21,12 @@ FLOOR = 1e-300
 
 
 def censored_graph(model: CensoredModel) -> pm.Model:
-    """The model with its latent counts summed out, so that NUTS can sample all of it."""
+    """The model with its latent counts summed out, so that NUTS can sample all of it.
+
+    `theta` has the table's dims, and `counts` is the observed multinomial over the possible
+    reports. Under MAR the reports have no probabilities, so a potential, `likelihood`, takes its
+    place. A stratum's own variables carry its levels, as in `counts[north]`.
+    """
     with new_graph(model.theta_table) as graph:
         if model.is_paulino_pereira:
             thetas = [Categorisation(stratum).theta for stratum in model.strata]

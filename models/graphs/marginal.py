@@ -18,6 +18,9 @@ def marginal_graph(model: MarginalModel, hypothesis: Hypothesis | str | None = N
 
     The hypothesis is `omega = 0`. If none is given, it is homogeneity for an unrestricted model,
     and a null model has `psi` alone.
+
+    Where structural zeros allow no table with the margins, the density is zero. A draw from the
+    prior that lands there has a NaN `theta` and no units, and is to be left out.
     """
     space = model.space
     with new_graph(model.table) as graph:
