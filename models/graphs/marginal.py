@@ -5,6 +5,7 @@ import pymc as pm
 import pytensor.tensor as pt
 import scipy
 
+from bayestab.models.densities.posterior import marginal_posterior
 from bayestab.models.graphs.inversion import Inversion
 from bayestab.models.graphs.observation import observe
 from bayestab.models.graphs.scope import Scope, Tensor, labelled_table, new_graph
@@ -62,10 +63,10 @@ def _whitened(model: MarginalModel, hypothesis: Hypothesis | str | None) -> Tens
 
 
 def _start(model: MarginalModel) -> FloatArray | None:
-    """The x of equal cells, since structural zeros may allow no table at the prior's mean."""
+    """The x of a real table, since structural zeros may allow none at the prior's mean."""
     if not model.table.structural_zeros:
         return None
-    return model.space.x(np.zeros(len(model.table.cells)))
+    return model.basis @ marginal_posterior(model, model.basis).structure.start
 
 
 def _add_beta(model: MarginalModel, x: Tensor) -> None:

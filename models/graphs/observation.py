@@ -81,10 +81,11 @@ def _base_chances(scope: Scope, reporting: Reporting) -> Tensor:
     shares = dirichlet(scope, "rate_shares", np.ones(size), scope.dim("rate", range(size)))
     slack, rates = shares[0], shares[1:][reporting.rate_of[tied]]
     load = sum_by(reporting.cells[tied], rates, len(reporting.cell_starts) - 1)
+    heaviest = load[load.argmax()]  # the gradient of max() counts each tied cell
     if np.diff(reporting.cell_starts).max() < size:
-        pm.Potential(scope.name("uniform_rates"), -size * pt.log(slack + load.max()))
-    complete = slack + (load.max() - load)
-    return complete[reporting.cells][np.flatnonzero(tied)].set(rates) / (slack + load.max())
+        pm.Potential(scope.name("uniform_rates"), -size * pt.log(slack + heaviest))
+    complete = slack + (heaviest - load)
+    return complete[reporting.cells][np.flatnonzero(tied)].set(rates) / (slack + heaviest)
 
 
 def _log_odds(scope: Scope, reporting: Reporting) -> Tensor:

@@ -153,9 +153,16 @@ def test_generalised_graph_has_a_dirichlet_posterior_at_each_stage(fixed):
     assert np.ptp(gaps) < 1e-9
 
 
-@pytest.mark.parametrize("name", ["three-occasions", "zeros", "strata-null"])
-def test_gradient_through_the_inversion_matches_finite_differences(name):
-    model = MARGINAL[name]().to_pymc()
+@pytest.mark.parametrize(
+    "build",
+    [
+        *[MARGINAL[name] for name in ["three-occasions", "zeros", "strata-selection", "mar"]],
+        *[MODELS[name] for name in ["informative", "mcar", "tilt", "one-sided-errors"]],
+        *[MODELS[name] for name in ["zeros", "sets-hierarchical", "validated-errors"]],
+    ],
+)
+def test_gradient_matches_finite_differences(build):
+    model = build().to_pymc()
     graph = Interpreter(model)
     u = graph.points()[0]
     expected = jacobian(graph.log_density, u)

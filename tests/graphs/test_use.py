@@ -129,6 +129,13 @@ def test_sampling_starts_at_a_table_that_the_structural_zeros_allow():
     assert_allclose(Interpreter(model)(start)["theta"], table.support / 6)
 
 
+def test_hypothesis_that_the_structural_zeros_rule_out_is_refused():
+    """A triangular table with equal margins has nothing off its diagonal."""
+    table = replace(square(), counts={}).with_structural_zeros(lambda x, y: y > x)
+    with pytest.raises(InputError, match="cannot hold"):
+        MarginalModel(table, hypothesis="homogeneity").to_pymc()
+
+
 def test_theta_is_nan_if_the_inversion_does_not_converge(monkeypatch):
     monkeypatch.setattr(op, "invert", lambda *_: inversion.FAILED)
     graph = Interpreter(MARGINAL["square"]().to_pymc())
