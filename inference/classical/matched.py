@@ -1,11 +1,14 @@
 """The choice of classical tests for a hypothesis about a matched table."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
+from bayestab.inference.classical.constrained import g_squared_test
 from bayestab.inference.classical.margins import bowker_test, homogeneity_tests, mean_score_test
 from bayestab.inference.classical.outcome import ClassicalTest
+from bayestab.inference.result import UnreliableResult
 from bayestab.models.marginal import MarginalModel
 from bayestab.models.matched.hypotheses import (
     Homogeneity,
@@ -32,11 +35,11 @@ def classical_tests(model: MarginalModel, hypothesis: Hypothesis | str) -> dict[
     _, omega = model.split_nested(hypothesis)
     tested = _strata_involved(model, omega)
     strata = {key: table.complete_cases() for key, table in tested.items()}
-    if not any(table.n for table in strata.values()):
+    if not (n := sum(table.n for table in strata.values())):
         return {}
-    tests = _closed_form_tests(
-        model, omega if model.hypothesis is None else model.split(hypothesis)[1], strata
-    )
+    tests = _closed_form_tests(model, model.split(hypothesis)[1], strata)
+    with suppress(UnreliableResult):
+        tests["g_squared"] = g_squared_test(model, hypothesis, omega.shape[1], n)
     if left_out := sum(table.n_incomplete for table in tested.values()):
         note = f"complete cases only, {left_out:,.0f} incomplete left out"
         for key, test in tests.items():
@@ -65,7 +68,8 @@ def _closed_form_tests(
             return False
         return theirs.shape == omega.shape and np.allclose(omega @ (omega.T @ theirs), theirs)
 
-    tables, tests = list(strata.values()), {}
+    tables = list(strata.values())
+    tests: dict[str, ClassicalTest] = {}
     if model.hypothesis is None:
         if amounts_to(Homogeneity()):
             tests |= homogeneity_tests(tables)

@@ -10,7 +10,8 @@ import numpy as np
 
 from bayestab.inference.result import UnreliableResult
 from bayestab.tables.arrays import FloatArray
-from bayestab.tables.reports import Reports
+from bayestab.tables.reports import Reports, starts_of
+from bayestab.tables.table import Table
 
 BARRIER = 1e-13
 """The share of the units that is still added to each cell at the end."""
@@ -35,6 +36,40 @@ def mar_mode(reports: Reports, prior_counts: FloatArray) -> FloatArray:
     else:
         theta = np.maximum(known / total, BARRIER)
     return np.asarray(theta / theta.sum())
+
+
+def report_log_likelihood(reports: Reports, theta: FloatArray) -> float:
+    """The part of the log likelihood under MAR that depends on theta."""
+    return float(reports.counts @ np.log(reports.by_report(theta[reports.cells])))
+
+
+def saturated_log_likelihood(reports: Reports) -> float:
+    """The log likelihood of a model that gives each report its observed share."""
+    return float(reports.counts @ np.log(reports.counts / reports.counts.sum()))
+
+
+def reporting_log_likelihood(reports: Reports) -> float:
+    """The other part of the log likelihood under MAR, at the best rate for each report.
+
+    Fitting the rates is the convex dual of fitting theta, so the two maxima add up to the
+    saturated log likelihood.
+    """
+    theta = mar_mode(reports, np.zeros(reports.n_cells))
+    return saturated_log_likelihood(reports) - report_log_likelihood(reports, theta)
+
+
+def pooled_by_pattern(table: Table) -> Reports:
+    """The reports with each incomplete pattern's merged into one. MAR for these is MCAR."""
+    reports = table.reports
+    complete = reports.select(reports.patterns == 0)
+    pooled = [table.cells_under(pattern) for pattern in table.patterns[1:]]
+    return Reports(
+        reports.n_cells,
+        starts_of(np.array([*complete.sizes, *map(len, pooled)], dtype=np.int64)),
+        np.concatenate([complete.cells, *pooled]),
+        np.concatenate([complete.counts, np.bincount(reports.patterns, reports.counts)[1:]]),
+        np.concatenate([complete.patterns, np.arange(1, len(table.patterns))]),
+    )
 
 
 def _interior_point(reports: Reports, shares: FloatArray, known: FloatArray) -> FloatArray:
