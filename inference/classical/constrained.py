@@ -3,7 +3,7 @@
 import numpy as np
 import scipy
 
-from bayestab.inference.classical.outcome import ClassicalTest
+from bayestab.inference.classical.outcome import ClassicalTest, joined, small_counts
 from bayestab.inference.classical.path import ACCURACY, Restriction, follow_path
 from bayestab.inference.result import UnreliableResult
 from bayestab.models.marginal import MarginalModel
@@ -43,16 +43,14 @@ def g_squared_test(
 ) -> ClassicalTest:
     """The likelihood-ratio test against `model.hypothesis`, or against the saturated model."""
     statistic, eta = _fit(model, hypothesis)
-    notes = []
     if model.hypothesis is not None:
         statistic -= _fit(model, model.hypothesis)[0]
-        notes.append(f"against {model.hypothesis}")
     if statistic < -10 * ACCURACY:
         raise UnreliableResult(f"The fit under {model.hypothesis} is only a local maximum.")
-    if eta.min() < np.log(1e-3):
-        notes.append("some fitted counts are near zero, so the df and p are only nominal")
+    against = f"against {model.hypothesis}" if model.hypothesis else ""
+    note = joined(against, small_counts(np.exp(eta)))
     statistic = statistic if statistic > 2 * ACCURACY else 0.0
-    return ClassicalTest.chi_squared("G-squared", statistic, df, n, "; ".join(notes))
+    return ClassicalTest.chi_squared("G-squared", statistic, df, n, note)
 
 
 def _fit(model: MarginalModel, hypothesis: Hypothesis) -> tuple[float, FloatArray]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import scipy
 
-from bayestab.inference.classical.outcome import ClassicalTest
+from bayestab.inference.classical.outcome import ClassicalTest, fewer_df
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.table import Table
 
@@ -96,7 +96,3 @@ def bowker_test(strata: Sequence[Table]) -> ClassicalTest:
     name = "Bowker" if len(strata[0].shape) == 2 else "Generalised Bowker"
     n = sum(table.n for table in strata)
     return ClassicalTest.chi_squared(name, statistic, df, n, fewer_df(df, nominal))
-
-
-def fewer_df(df: int, nominal: int) -> str:
-    return f"empty cells lower the df from {nominal}" if df < nominal else ""

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayestab.inference.classical.constrained import g_squared_test
 from bayestab.inference.classical.margins import bowker_test, homogeneity_tests, mean_score_test
-from bayestab.inference.classical.outcome import ClassicalTest
+from bayestab.inference.classical.outcome import ClassicalTest, joined
 from bayestab.inference.result import UnreliableResult
 from bayestab.models.marginal import MarginalModel
 from bayestab.models.matched.hypotheses import (
@@ -43,7 +43,7 @@ def classical_tests(model: MarginalModel, hypothesis: Hypothesis | str) -> dict[
     if left_out := sum(table.n_incomplete for table in tested.values()):
         note = f"complete cases only, {left_out:,.0f} incomplete left out"
         for key, test in tests.items():
-            tests[key] = replace(test, note="; ".join(filter(None, [note, test.note])))
+            tests[key] = replace(test, note=joined(note, test.note))
     return tests
 
 

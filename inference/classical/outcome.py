@@ -3,7 +3,10 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
 import scipy
+
+from bayestab.tables.arrays import FloatArray
 
 
 @dataclass(frozen=True)
@@ -25,3 +28,17 @@ class ClassicalTest:
         statistic = max(float(statistic), 0.0) if df else 0.0
         p = float(scipy.special.chdtrc(df, statistic)) if df else 1.0
         return cls(name, statistic, int(df), p, float(n), note)
+
+
+def fewer_df(df: int, nominal: int) -> str:
+    return f"empty cells lower the df from {nominal}" if df < nominal else ""
+
+
+def small_counts(expected: FloatArray) -> str:
+    """A note for a table that breaks Cochran's rule for the chi-squared approximation."""
+    sparse = np.sum(expected < 5) > len(expected) / 5 or np.any(expected < 1)
+    return "small expected counts make p unreliable" if sparse else ""
+
+
+def joined(*notes: str) -> str:
+    return "; ".join(filter(None, notes))

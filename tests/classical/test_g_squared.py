@@ -190,3 +190,8 @@ def test_a_hypothesis_that_rules_out_the_data_has_no_fit_and_no_g_squared():
 def test_the_prior_does_not_change_g_squared(variance):
     test = run_tests(load("vision_women"), variance=variance)["g_squared"]
     assert test.statistic == approx(11.98720, abs=1e-5)
+
+
+def test_a_sparse_table_carries_a_warning():
+    assert "unreliable" in g_squared(load("nes_three_waves"), "homogeneity").note
+    assert not g_squared(load("vision_women"), "homogeneity").note

@@ -89,3 +89,8 @@ def test_an_empty_stratum_adds_nothing():
 def test_a_complete_table_is_refused():
     with pytest.raises(InputError, match="no incomplete unit"):
         mcar_test(load("coffee"))
+
+
+def test_a_sparse_table_carries_a_warning():
+    assert "unreliable" in mcar_test(load("older")).note
+    assert not mcar_test(load("slovenia2")).note
