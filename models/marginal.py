@@ -1,7 +1,7 @@
 """The model of a matched table."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -97,6 +97,10 @@ class MarginalModel:
             variance = {"margins": 2.0 * free, ASSOCIATION: 2.0 * free**2}
         occasions = self.table.variables[len(self.table.by) :]
         return block_variances(occasions, variance, DEFAULT_VARIANCE)
+
+    def scaled(self, factor: float) -> "MarginalModel":
+        """This model with every variance multiplied."""
+        return replace(self, variance={name: v * factor for name, v in self.variances.items()})
 
     @cached_property
     def space(self) -> Space:

@@ -1,5 +1,7 @@
 """A structure and a likelihood, joined into the density that every sampler takes."""
 
+import math
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -46,12 +48,37 @@ class Posterior:
         return log_prior + log_likelihood, np.concatenate((d_z, gradient)) if k else gradient
 
     def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        k, values, etas = self.n_mechanism, [], []
-        for x in np.ascontiguousarray(points).reshape(np.prod(points.shape[:-1]), -1):
+        k = self.n_mechanism
+
+        def value(x: FloatArray) -> tuple[float, FloatArray]:
             log_prior, eta, _ = self.structure(x[k:])
-            values.append(log_prior + self.likelihood(eta, x[:k])[0])
-            etas.append(eta)
-        return np.reshape(values, points.shape[:-1]), np.reshape(etas, (*points.shape[:-1], -1))
+            return log_prior + self.likelihood(eta, x[:k])[0], eta
+
+        return _at_each(value, points)
+
+
+class Gammas:
+    """Independent gamma variables, whose logs take the place of eta."""
+
+    def __init__(self, shapes: FloatArray) -> None:
+        self.gammas = Dirichlet(shapes, 0)
+        self.start = self.gammas.start
+
+    def __call__(self, x: FloatArray) -> tuple[float, FloatArray]:
+        value, _, pullback = self.gammas(x)
+        return value, pullback(np.zeros(len(x)))
+
+    def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+        return _at_each(lambda x: self.gammas(x)[:2], points)
+
+
+def _at_each(
+    function: Callable[[FloatArray], tuple[float, FloatArray]], points: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    shape = points.shape[:-1]
+    flat = np.ascontiguousarray(points).reshape(math.prod(shape), points.shape[-1])
+    values, etas = zip(*map(function, flat), strict=True)
+    return np.reshape(values, shape), np.reshape(etas, (*shape, -1))
 
 
 def censored_posterior(stratum: Stratum) -> Posterior:
@@ -71,7 +98,11 @@ def censored_posterior(stratum: Stratum) -> Posterior:
 def marginal_posterior(model: MarginalModel, basis: FloatArray) -> Posterior:
     """The posterior of standard normal coordinates that `basis` maps to the model's x."""
     likelihood = likelihood_of(model.data, model.mechanism, model.prior)
-    return Posterior(Marginal(model.space, basis), likelihood)
+    structure = Marginal(model.space, basis)
+    if model.table.structural_zeros:  # equal margins may be impossible, so start at a real table
+        counts = np.concatenate([table.reports.certain_counts for table in model.data])
+        structure.start_at(np.linalg.pinv(basis) @ model.space.x(np.log(counts + 0.5)))
+    return Posterior(structure, likelihood)
 
 
 def forward_posterior(model: MarginalModel, basis: FloatArray) -> Posterior | None:

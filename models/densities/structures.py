@@ -11,6 +11,7 @@ from bayestab.models.incomplete.misclassification import Recording
 from bayestab.models.matched.parameters import Parameters
 from bayestab.models.matched.space import Space, slices
 from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError
 
 type Pullback = Callable[[FloatArray], FloatArray]
 type Point = tuple[float, FloatArray, Pullback]
@@ -66,6 +67,16 @@ class Marginal:
         self.n_cells = space.cell_slices[-1].stop
         margins_of = [stratum.margin_of for stratum in space.strata]
         self.strata = list(zip(margins_of, space.effect_slices, space.cell_slices, strict=True))
+
+    def start_at(self, guess: FloatArray) -> None:
+        """Start at the guess if it is a table, or else at a draw from the prior that is."""
+        others = np.random.default_rng(0).standard_normal((2000, len(guess)))
+        for x in (guess, 0 * guess, *others):
+            log_prior, eta, _ = self(x)
+            if np.isfinite(log_prior) and eta.min() > -25:  # not merely on the edge
+                self.start = x
+                return
+        raise InputError("With these structural zeros, the hypothesis cannot hold.")
 
     def __call__(self, x: FloatArray) -> Point:
         effects, eta, value = self.root.dot(x), np.empty(self.n_cells), -0.5 * x.dot(x)

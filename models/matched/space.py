@@ -55,6 +55,16 @@ class Space:
         within = np.arange(self.strata[0].n_margins).reshape(len(self.occasions), -1)
         return np.array([rows.start + within for rows in self.effect_slices])
 
+    @cached_property
+    def margin_coordinates(self) -> IntArray:
+        """The coordinates of x that belong to the margins."""
+        return np.flatnonzero(self.root[self.margin_rows.ravel()].any(axis=0))
+
+    @cached_property
+    def margin_root(self) -> FloatArray:
+        """Maps those coordinates to the margins' effects."""
+        return self.root[np.ix_(self.margin_rows.ravel(), self.margin_coordinates)]
+
     def margins(self, theta: FloatArray) -> FloatArray:
         """Sum theta of shape (..., cell) into (..., stratum, occasion, level)."""
         sums = [

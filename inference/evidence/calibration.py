@@ -1,0 +1,109 @@
+"""The poster's rule: choose the variance at which perfect data would give decisive evidence."""
+
+import logging
+import math
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from bayestab.inference.evidence.comparison import Comparison
+from bayestab.inference.evidence.results import Calibration
+from bayestab.inference.result import UnreliableResult
+from bayestab.inference.sampling.importance import LogEstimate
+from bayestab.models.incomplete.mechanisms import CompleteCases
+from bayestab.models.marginal import DEFAULT_VARIANCE, VARIANCE_RANGE, MarginalModel
+from bayestab.models.matched.hypotheses import Hypothesis
+from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError, position, positive
+from bayestab.tables.patterns import Report
+from bayestab.tables.table import Table
+
+log = logging.getLogger("bayestab")
+
+DECISIVE = 100.0
+WIDEST_COMMON = 1000.0
+TOLERANCE = 0.005
+
+
+def _expected_reports(table: Table, theta: FloatArray) -> dict[Report, float]:
+    """The counts that theta predicts in one stratum, with each pattern as large as it is."""
+    reports = table.possible_reports
+    shares = reports.by_report(theta[reports.cells])
+    rates = np.bincount(reports.patterns, reports.counts) / np.bincount(reports.patterns, shares)
+    incomplete = rates[reports.patterns] * (reports.patterns > 0)
+    complete = np.maximum(table.n - reports.by_cell(incomplete[reports.owners]), 0)
+    counts = shares * np.concatenate([complete, incomplete[len(complete) :]])
+    return dict(zip(table.possible, counts.tolist(), strict=True))
+
+
+def perfect_data(model: MarginalModel, hypothesis: Hypothesis) -> Table:
+    """The counts that the null model expects at its mode, for as many units as there are."""
+    mechanism = model.mechanism if isinstance(model.mechanism, CompleteCases) else "mar"
+    null = Comparison(replace(model, mechanism=mechanism), hypothesis).null  # type: ignore[arg-type]
+    theta = null.read(null.guide.mean)[0]
+    counts: Counter[Report] = Counter()
+    for key, table, cells in zip(
+        model.table.strata, model.data, model.space.cell_slices, strict=True
+    ):
+        expected = _expected_reports(table, theta[cells])
+        counts.update({(*key, *report): count for report, count in expected.items()})
+    return replace(model.table, counts=counts)
+
+
+def with_variance(base: Comparison, rule: str, variance: float) -> Comparison:
+    """The comparison with this variance on the contrast alone, or in common."""
+    if rule == "contrast":
+        return replace(base, contrast_variance=variance)
+    return Comparison(replace(base.model, variance=variance), base.hypothesis)
+
+
+def calibrate_variance(
+    model: MarginalModel, hypothesis: Hypothesis, rule: str, target: float
+) -> Calibration:
+    """Search for the variance, and check it on the perfect data. The seed plays no part."""
+    position(rule, ["contrast", "common"], "calibration")
+    if positive(target, "The calibration target") <= 1:
+        raise InputError("The calibration target is a Bayes factor, and must be above 1.")
+    log.info("Calibrating the prior")
+    perfect = Comparison(replace(model, table=perfect_data(model, hypothesis)), hypothesis)
+    widest = DEFAULT_VARIANCE if rule == "contrast" else WIDEST_COMMON
+
+    # If omega's likelihood were normal, log BF01 would be the sum of log(1 + v * information) / 2.
+    k = perfect.n_constraints
+    spread = np.linalg.svd(perfect.full.guide.root[-k:], compute_uv=False)
+    information = np.maximum(1 / spread**2 - 1, 1e-6) / DEFAULT_VARIANCE
+    grid = np.geomspace(VARIANCE_RANGE[0], widest, 4000)
+    guesses = np.log1p(grid[:, None] * information).sum(axis=1) / 2
+
+    goal, tried = math.log(target), []
+    guess = min(goal, guesses[-1])
+    for _ in range(12):
+        capped = bool(guess >= guesses[-1])
+        variance = widest if capped else float(np.exp(np.interp(guess, guesses, np.log(grid))))
+        found = _log_bf01(with_variance(perfect, rule, variance), goal)
+        miss = goal - found.value
+        if abs(miss) <= max(TOLERANCE, 2 * found.mcse) or (capped and miss > 0):
+            short = capped and miss > max(TOLERANCE, 2 * found.mcse)
+            return Calibration(rule, target, variance, math.exp(found.value), short)
+        slope = 1.0
+        if tried and guess != tried[-1][0]:
+            slope = np.clip((found.value - tried[-1][1]) / (guess - tried[-1][0]), 0.05, 20)
+        tried.append((guess, found.value))
+        guess = float(np.clip(guess + miss / slope, guess / 4, guesses[-1]))
+    raise UnreliableResult(
+        f"No variance was found at which perfect data give BF01 = {target:g}. State one with "
+        "--variance."
+    )
+
+
+def _log_bf01(comparison: Comparison, goal: float) -> LogEstimate:
+    """As precise as it needs to be: roughly far from the goal, or where only NUTS will do."""
+    rng = np.random.default_rng(0)
+    rough = comparison.log_bf01("quickest", 0.05, rng)
+    if rough.method == "nuts" or abs(rough.log.value - goal) > 4 * rough.log.mcse:
+        return rough.log
+    try:
+        return comparison.log_bf01("importance", TOLERANCE, rng, most=40_000).log
+    except UnreliableResult:
+        return rough.log

@@ -1,0 +1,159 @@
+"""A hypothesis against a wider model under one fixed prior, and its log Bayes factor."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from bayestab.inference.evidence.bridge import log_mass_ratio
+from bayestab.inference.result import UnreliableResult
+from bayestab.inference.sampling.draws import Draws
+from bayestab.inference.sampling.importance import MAX_DRAWS, Importance, LogEstimate, refine
+from bayestab.inference.sampling.marginal import Sampler, SubspaceSampler
+from bayestab.inference.sampling.reweighted import Reweighted
+from bayestab.models.densities.structures import Marginal
+from bayestab.models.marginal import MarginalModel
+from bayestab.models.matched.hypotheses import Hypothesis
+from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError, position, positive
+
+LOG_SQRT_TAU = 0.5 * math.log(math.tau)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """A log ratio, and how it was found."""
+
+    log: LogEstimate
+    method: str
+    estimator: str
+    draws: Draws | None = None
+    """The wider model's NUTS draws, if it was sampled."""
+
+
+def resolve_method(model: MarginalModel, method: str | None) -> str:
+    """NUTS by default. "quickest" is importance sampling, and NUTS where that fails its check."""
+    if method is None:
+        return "quickest" if model.is_informative else "nuts"
+    position(method, ["nuts", "importance", "quickest"], "method for a Bayes factor named")
+    return method
+
+
+def default_mcse(model: MarginalModel, mcse: float | None) -> float:
+    if mcse is None:
+        return 0.01 if model.table.support.size <= 100 else 0.05
+    return positive(mcse, "The Monte Carlo error to reach")
+
+
+def integral_ratio(
+    null: Sampler, full: Sampler, method: str, mcse: float, rng: np.random.Generator, most: int
+) -> Evidence:
+    """The log ratio of the integrals of two densities."""
+    if method != "nuts":
+        try:
+            proposals = [Importance(s.density, rng, s.guide) for s in (full, null)]
+            wide, narrow = (p.log_mass(mcse / math.sqrt(2), most) for p in proposals)
+            return Evidence(narrow - wide, "importance", "ratio of evidences")
+        except UnreliableResult:
+            if method == "importance":
+                raise
+    estimate, estimator, draws = log_mass_ratio(null, full, mcse, rng)
+    return Evidence(estimate, "nuts", estimator, draws)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """The hypothesis omega = 0 within a model, whose prior on omega may be rescaled."""
+
+    model: MarginalModel
+    hypothesis: Hypothesis
+    contrast_variance: float | None = None
+    """The prior variance of omega, where it differs from the model's one common variance."""
+
+    @property
+    def common_variance(self) -> float | None:
+        values = set(self.model.variances.values())
+        return values.pop() if len(values) == 1 else None
+
+    @cached_property
+    def bases(self) -> tuple[FloatArray, FloatArray]:
+        """Map standard normals to x under the hypothesis, and under the wider model."""
+        psi, omega = self.model.split_nested(self.hypothesis)
+        if self.contrast_variance is not None:
+            if self.common_variance is None:
+                raise InputError("A contrast variance needs one common variance for the rest.")
+            variance = positive(self.contrast_variance, "The contrast variance")
+            omega = omega * math.sqrt(variance / self.common_variance)
+        return psi, np.hstack([psi, omega])
+
+    @property
+    def n_constraints(self) -> int:
+        return int(self.bases[1].shape[1] - self.bases[0].shape[1])
+
+    @cached_property
+    def null(self) -> SubspaceSampler:
+        return SubspaceSampler(self.model, self.bases[0])
+
+    @cached_property
+    def full(self) -> SubspaceSampler:
+        return SubspaceSampler(self.model, self.bases[1])
+
+    def scaled(self, factor: float) -> "Comparison":
+        """With the contrast variance multiplied, or else every variance."""
+        if self.contrast_variance is not None:
+            return replace(self, contrast_variance=self.contrast_variance * factor)
+        return replace(self, model=self.model.scaled(factor))
+
+    def log_bf01(
+        self, method: str, mcse: float, rng: np.random.Generator, most: int = MAX_DRAWS
+    ) -> Evidence:
+        """The log Bayes factor, to within `mcse` if `most` importance draws, or NUTS, can."""
+        truncation = LogEstimate(0.0, 0.0)
+        if self.model.table.structural_zeros:
+            _ = self.null  # refuses a hypothesis that the zeros rule out
+            narrow, wide = (log_possible(self.model, b, mcse / 2.5, rng) for b in self.bases)
+            truncation = wide - narrow
+            mcse = math.sqrt(max(mcse**2 - truncation.mcse**2, mcse**2 / 4))
+        evidence = self._untruncated(method, mcse, rng, most)
+        return replace(evidence, log=evidence.log + truncation)
+
+    def _untruncated(
+        self, method: str, mcse: float, rng: np.random.Generator, most: int
+    ) -> Evidence:
+        if self.model.is_informative and method != "nuts":
+            try:
+                null, full = (Reweighted(self.model, basis, rng) for basis in self.bases)
+                log = null.log_mass(0.85 * mcse, most) - full.log_mass(0.5 * mcse, most)
+                return Evidence(log, "importance", "reweighted exact draws")
+            except UnreliableResult:
+                if method == "importance":
+                    raise
+                method = "nuts"
+        evidence = integral_ratio(self.null, self.full, method, mcse, rng, most)
+        # The densities leave out the normal constant, so divide by omega's prior density at 0.
+        prior_at_zero = LogEstimate(-self.n_constraints * LOG_SQRT_TAU, 0.0)
+        return replace(evidence, log=evidence.log - prior_at_zero)
+
+
+def log_possible(
+    model: MarginalModel, basis: FloatArray, mcse: float, rng: np.random.Generator
+) -> LogEstimate:
+    """The log prior probability of margins that the structural zeros allow.
+
+    The prior is cut off there, and this is its normalising constant.
+    """
+    structure = Marginal(model.space, basis)
+
+    def weigh(n: int) -> FloatArray:
+        draws = (rng.standard_normal(basis.shape[1]) for _ in range(n))
+        log_priors = np.array([structure(x)[0] for x in draws])
+        return np.where(np.isfinite(log_priors), 0.0, log_priors)
+
+    try:
+        return refine(weigh, mcse)
+    except UnreliableResult:
+        raise UnreliableResult(
+            "The structural zeros rule out almost all the margins that the prior allows, so its "
+            "normalising constant cannot be estimated."
+        ) from None

@@ -1,0 +1,146 @@
+"""Labels for posterior draws: from arrays to the DataTree that ArviZ reads."""
+
+import json
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import xarray as xr
+from numpy.typing import NDArray
+
+from bayestab.inference.record import encode
+from bayestab.inference.sampling.draws import Draws
+from bayestab.models.censored import CensoredModel
+from bayestab.models.marginal import MarginalModel
+from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError
+from bayestab.tables.table import Table
+
+if TYPE_CHECKING:
+    from bayestab.inference.fit import Fit
+
+type Axes = dict[str, Sequence[str]]
+type Named = tuple[str, NDArray[Any], Axes]
+
+RESERVED = {"chain", "draw", "sample", "theta"}
+
+# How the statistics of the strata's independent runs combine. The rest take the worst.
+ADDITIVE = {"energy", "lp", "n_steps"}
+
+
+def free_name(name: str, table: Table) -> str:
+    """A name of ours, with underscores added if one of the user's variables has taken it."""
+    while name in table.variables:
+        name += "_"
+    return name
+
+
+def table_axes(table: Table, count: int | None = None) -> Axes:
+    return dict(zip(table.variables[:count], table.levels, strict=False))
+
+
+def dataset(variables: Sequence[Named], table: Table, leading: int = 2) -> xr.Dataset:
+    """Arrays whose first axes are chain and draw, and whose others are flattened over `Axes`."""
+    if taken := RESERVED & set(table.variables):
+        raise InputError(f"ArviZ keeps the name {taken.pop()!r} for itself. Rename that variable.")
+    arrays = {}
+    for name, values, axes in variables:
+        sizes = dict(zip(("chain", "draw"), values.shape[:leading], strict=False))
+        coords = {dim: np.arange(size) for dim, size in sizes.items()}
+        coords |= {dim: np.array(labels, dtype=str) for dim, labels in axes.items()}
+        shaped = values.reshape([len(labels) for labels in coords.values()])
+        arrays[free_name(name, table)] = xr.DataArray(shaped, coords, list(coords))
+    return xr.Dataset(arrays)
+
+
+def report_axis(table: Table, reports: Sequence[Any]) -> Axes:
+    return {free_name("report", table): [table.spell(report) for report in reports]}
+
+
+def to_datatree(fit: "Fit") -> xr.DataTree:
+    model, table = fit.model, fit.model.table
+    cells = model.theta_table
+    posterior: list[Named] = [("theta", cells.spread(fit.theta), table_axes(cells))]
+    if isinstance(model, CensoredModel):
+        posterior += _censored_variables(model, fit.parts)
+    else:
+        posterior += _marginal_variables(model, fit.parts[0])
+    observed = [("count", table.reports.counts, report_axis(table, table.observed))]
+    groups = {
+        "posterior": dataset(posterior, table),
+        "observed_data": dataset(observed, table, leading=0),
+    }
+    if sampled := [part.stats for part in fit.parts if part.stats]:
+        combine = {name: np.sum if name in ADDITIVE else np.max for name in sampled[0]}
+        stats = [(k, how([each[k] for each in sampled], axis=0), {}) for k, how in combine.items()]
+        groups["sample_stats"] = dataset(stats, table)
+    tree = xr.DataTree.from_dict(groups)
+    tree.attrs = {
+        "bayestab_version": version("bayestab"),
+        "model": json.dumps(encode(model)),
+        "method": fit.method,
+        "seed": fit.seed,
+    }
+    return tree
+
+
+def _censored_variables(model: CensoredModel, parts: Sequence[Draws]) -> Iterator[Named]:
+    table = model.table
+    for name in ("latent_counts", "theta_recorded"):
+        if name in parts[0].extras:
+            values = np.concatenate([part.extras[name] for part in parts], axis=-1)
+            values = values.astype(np.int64) if name == "latent_counts" else values
+            yield name, table.spread(values), table_axes(table)
+    for i, error in enumerate(model.misclassification):
+        rates = np.stack([part.extras[f"error_rate_{i}"] for part in parts], axis=2)
+        levels = table_axes(table)
+        axes = {name: levels[name] for name in (*table.by, *error.depends_on)} | {
+            free_name(f"true_{error.variable}", table): levels[error.validated_by or error.variable],
+            free_name(f"recorded_{error.variable}", table): levels[error.variable],
+        }
+        if not error.known:
+            yield f"error_rate_{error.variable}", rates, axes
+    if any(part.extras.get("mechanism", np.zeros(0)).size for part in parts):
+        z = [part.extras.get("mechanism", part.theta[..., :0]) for part in parts]
+        yield _reporting(model, np.concatenate(z, axis=-1))
+
+
+def _reporting(model: CensoredModel | MarginalModel, z: FloatArray) -> Named:
+    """Each cell's probability of each pattern, from the mechanism's parameters in all strata."""
+    from bayestab.models.densities.likelihoods import report_probabilities, reporting_of
+
+    table, first_cell = model.table, 0
+    names = table.pattern_names
+    chances = np.zeros((*z.shape[:2], len(names), len(table.cells)))
+    for stratum in table.strata.values():
+        if reporting := reporting_of(stratum, model.mechanism, model.prior):
+            own, z = np.split(z, [reporting.size], axis=-1)
+            rows = np.array([names.index(name) for name in stratum.pattern_names])
+            chances[..., rows[reporting.patterns], first_cell + reporting.cells] = (
+                report_probabilities(reporting, own)
+            )
+        else:
+            chances[..., 0, first_cell : first_cell + len(stratum.cells)] = 1
+        first_cell += len(stratum.cells)
+    axes: Axes = {free_name("pattern", table): names}
+    return "reporting", table.spread(chances), axes | table_axes(table)
+
+
+def _marginal_variables(model: MarginalModel, draws: Draws) -> Iterator[Named]:
+    table, space = model.table, model.space
+    strata = table_axes(table, len(table.by))
+    axes = strata | {
+        free_name("occasion", table): space.occasions,
+        free_name("level", table): space.levels,
+    }
+    margins = space.margins(draws.theta)
+    yield "margin", margins, axes
+    logs = np.log(margins)
+    yield "marginal_parameter", logs - logs.mean(axis=-1, keepdims=True), axes
+    if not table.structural_zeros:
+        each = draws.theta.reshape(*draws.theta.shape[:2], len(space.strata), -1)
+        names = {free_name("parameter", table): model.parameters.names}
+        yield "beta", model.parameters.beta(each), strata | names
+    if "x" in draws.extras and (k := draws.extras["x"].shape[-1] - model.basis.shape[1]):
+        yield _reporting(model, draws.extras["x"][..., :k])

@@ -1,0 +1,1 @@
+"""Analyses of matched tables that build on a fit."""

@@ -1,0 +1,96 @@
+"""Choosing and running the sampler for one stratum of a censored model."""
+
+import numpy as np
+
+from bayestab.inference.incomplete.moments import StageMoments, TreeMoments, closed_form
+from bayestab.inference.result import UnreliableResult
+from bayestab.inference.sampling.draws import Draws, Run
+from bayestab.inference.sampling.exact import allocate, normalise, sample_nested, sample_stages
+from bayestab.models.censored import Stratum
+from bayestab.models.incomplete.latent import Stages
+from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError
+from bayestab.tables.reports import starts_of
+from bayestab.tables.table import Table
+
+
+def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
+    """By default exact draws where there are any, then data augmentation, and then NUTS."""
+    exact = closed_form(stratum) if method in (None, "exact") else None
+    if isinstance(exact, StageMoments):
+        return sample_stages(exact.stages, run)
+    if isinstance(exact, TreeMoments):
+        return sample_nested(exact.shapes, exact.nest, run)
+    if method == "exact":
+        raise InputError("This posterior has no closed form. Leave --method at its default.")
+    if method in (None, "gibbs") and stratum.is_dirichlet_mar:
+        from bayestab.inference.sampling.gibbs import sample_gibbs
+
+        try:
+            return sample_gibbs(stratum.data, stratum.cell_counts, run)
+        except UnreliableResult:
+            if method or len(stratum.cell_counts) > 500:
+                raise
+    if method == "gibbs":
+        raise InputError("The method 'gibbs' needs MAR or MCAR, and a Dirichlet prior on theta.")
+    if stratum.model.is_paulino_pereira:
+        if method == "importance":
+            raise InputError("This posterior has a closed form. Choose 'exact' or 'nuts'.")
+        return _stages_by_nuts(stratum.stages, stratum.table, run)
+    return _by_density(stratum, method, run)
+
+
+def _stages_by_nuts(stages: Stages, table: Table, run: Run) -> Draws:
+    """NUTS on the continuous stages. The latent counts are summed out, and then drawn."""
+    from bayestab.inference.sampling.nuts import Nuts
+    from bayestab.models.densities.posterior import Gammas
+
+    reports = stages.reports
+    shapes = [stages.report_shapes, stages.split_shapes]
+    if random_groups := stages.group_prior is not None:
+        shapes.append(stages.group_shapes)
+    density = Gammas(np.concatenate(shapes))
+
+    def read(x: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
+        log_gammas = density.evaluate(x)[1].reshape(run.total, -1)
+        ends = starts_of(np.array([len(part) for part in shapes]))[1:3]
+        within, split, groups = np.split(log_gammas, ends, axis=1)
+        groups = np.exp(groups - groups.max(axis=1, keepdims=True)) if random_groups else None
+        sizes = stages.group_shapes[None] if groups is None else groups
+        mass = normalise(within, stages.group_starts) * sizes[:, stages.groups]
+        mass /= sizes.sum(axis=1, keepdims=True)
+        splits = normalise(split, reports.starts)
+        counts = reports.by_cell(allocate(run.rng, reports, splits))
+        theta = reports.by_cell(mass[:, reports.owners] * splits)
+        return run.by_chain(theta), {"latent_counts": run.by_chain(counts)}
+
+    return Nuts(density, table, read).sample(run)
+
+
+def _by_density(stratum: Stratum, method: str | None, run: Run) -> Draws:
+    from bayestab.inference.sampling.importance import Importance, sample_independently
+    from bayestab.models.densities.posterior import censored_posterior
+    from bayestab.models.densities.structures import Misclassified
+
+    density, table = censored_posterior(stratum), stratum.theta_table
+    structure, k = density.structure, density.n_mechanism
+
+    def read(x: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
+        theta, extras = softmax(density.evaluate(x)[1]), {"mechanism": x[..., :k]}
+        if not isinstance(structure, Misclassified):
+            return theta, extras
+        points = np.ascontiguousarray(x[..., k:]).reshape(run.total, -1)
+        for i, rates in enumerate(zip(*map(structure.rates, points), strict=True)):
+            extras[f"error_rate_{i}"] = run.by_chain(np.array(rates))
+        true = np.array([structure.true(point[structure.rest])[1] for point in points])
+        return run.by_chain(softmax(true)), extras | {"theta_recorded": theta}
+
+    if method == "importance":
+        return sample_independently(Importance(density, run.rng).propose, read, table, run)
+    from bayestab.inference.sampling.nuts import Nuts
+
+    return Nuts(density, table, read).sample(run)
+
+
+def softmax(eta: FloatArray) -> FloatArray:
+    return normalise(eta, np.array([0, eta.shape[-1]]))

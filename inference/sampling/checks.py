@@ -1,0 +1,87 @@
+"""The checks that every Markov chain run must pass."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayestab.inference.result import UnreliableResult
+from bayestab.inference.sampling.draws import Diagnostics, Draws, Run
+from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError
+from bayestab.tables.table import Table
+
+log = logging.getLogger("bayestab")
+
+MAX_R_HAT, MIN_ESS = 1.01, 400
+MAX_CELL_R_HAT, MIN_CELL_ESS = 1.05, 100
+MAX_SATURATED = 0.01
+DRAWS_PER_DIVERGENCE = 10_000  # so a run of the default size may have none
+FEW_CELLS = 400
+
+
+def _two_way_margins(table: Table, theta: FloatArray) -> FloatArray:
+    full, axes = table.spread(theta), range(2, 2 + len(table.shape))
+    margins = [full.sum(axis=rest) for rest in combinations(axes, len(axes) - 2)]
+    return np.concatenate([margin.reshape(*theta.shape[:2], -1) for margin in margins], axis=-1)
+
+
+def _worst(values: FloatArray) -> tuple[float, float]:
+    """The largest R-hat and the smallest bulk ESS, over values of shape (chain, draw, value)."""
+    values = values[..., (values.max(axis=(0, 1)) > 0) & (values.min(axis=(0, 1)) < 1)]
+    if not values.size:
+        return 1.0, float(np.prod(values.shape[:2]))
+    values = np.ascontiguousarray(np.moveaxis(values, -1, 0))
+    with np.errstate(all="ignore"):
+        r_hat, ess = array_stats.rhat(values), array_stats.ess(values)
+    return float(np.nan_to_num(r_hat, nan=np.inf).max()), float(np.nan_to_num(ess).min())
+
+
+def examine(draws: Draws, table: Table) -> tuple[Diagnostics, list[str]]:
+    """A run's diagnostics, and each way in which it fails.
+
+    In a table of many cells and over two variables, the strict limits apply to its two-way
+    margins. The worst of thousands of cells would break them by chance alone.
+    """
+    if not np.isfinite(draws.theta).all():
+        return Diagnostics(np.inf, 0), ["some draws are not numbers"]
+    watched = [(draws.theta, MAX_R_HAT, MIN_ESS)]
+    if len(table.shape) > 2 and draws.theta.shape[-1] > FEW_CELLS:
+        margins = _two_way_margins(table, draws.theta)
+        watched = [(margins, MAX_R_HAT, MIN_ESS), (draws.theta, MAX_CELL_R_HAT, MIN_CELL_ESS)]
+    figures, faults = [], []
+    for values, max_r_hat, min_ess in watched:
+        r_hat, ess = _worst(values)
+        figures.append((r_hat, ess))
+        if r_hat > max_r_hat:
+            faults.append(f"R-hat is {r_hat:.3f}, above {max_r_hat}")
+        if ess < min_ess:
+            faults.append(f"the effective sample size is {ess:.0f}, below {min_ess}")
+    r_hats, sizes = zip(*figures, strict=True)
+    diverging = draws.stats.get("diverging", np.zeros(0))
+    if (divergences := diverging.sum()) > diverging.size // DRAWS_PER_DIVERGENCE:
+        faults.append(f"{divergences} transitions diverged")
+    if (saturated := np.mean(draws.stats.get("reached_max_treedepth", 0))) > MAX_SATURATED:
+        faults.append(f"{saturated:.0%} of the trajectories hit the maximum tree depth")
+    return Diagnostics(max(r_hats), min(sizes)), faults
+
+
+def until_sound[T](
+    attempt: Callable[[T], Draws], settings: Sequence[T], table: Table, run: Run
+) -> Draws:
+    """Run with each of the settings in turn, and return the first run that passes."""
+    if run.chains < 2 or run.total < 2 * MIN_ESS:
+        raise InputError(f"Convergence checks need 2 or more chains and {2 * MIN_ESS} draws in all.")
+    for count, setting in enumerate(settings, start=1):
+        draws = attempt(setting)
+        diagnostics, faults = examine(draws, table)
+        if not faults:
+            return replace(draws, diagnostics=replace(diagnostics, attempts=count))
+        log.info("Sampling again, since %s", faults[0])
+    raise UnreliableResult(
+        f"Sampling by {draws.method} failed its checks in {count} ever more careful attempts: "
+        f"{'; '.join(faults)}. Try more --draws, another --method, or a less diffuse prior."
+    )

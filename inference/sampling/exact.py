@@ -1,0 +1,158 @@
+"""Independent draws from the posteriors that have a closed form."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayestab.inference.sampling.draws import Draws, Run, in_threads
+from bayestab.models.incomplete.latent import Stages
+from bayestab.tables.arrays import FloatArray, IntArray
+from bayestab.tables.reports import Reports
+
+BATCH = 1_000_000
+NEGLIGIBLE = 1e-17
+
+
+def log_gammas(rng: np.random.Generator, shapes: FloatArray, n: int) -> FloatArray:
+    """Logs of gamma variables, as (draw, shape). They stay finite however small the shapes."""
+    size = (n, len(shapes))
+    return np.log(rng.standard_gamma(shapes + 1, size)) - rng.standard_exponential(size) / shapes
+
+
+def normalise(log_values: FloatArray, starts: IntArray) -> FloatArray:
+    """The softmax of each consecutive group along the last axis."""
+    tops = np.maximum.reduceat(log_values, starts[:-1], axis=-1)
+    return _shares(np.exp(log_values - np.repeat(tops, np.diff(starts), axis=-1)), starts)
+
+
+def _shares(values: FloatArray, starts: IntArray) -> FloatArray:
+    totals = np.add.reduceat(values, starts[:-1], axis=-1)
+    return values / np.repeat(totals, np.diff(starts), axis=-1)
+
+
+def dirichlets(
+    rng: np.random.Generator, shapes: FloatArray, starts: IntArray, n: int
+) -> FloatArray:
+    """A Dirichlet vector for each consecutive group of shapes, as (draw, shape)."""
+    if np.add.reduceat(shapes, starts[:-1]).min() < 0.1:  # a whole group could underflow
+        return normalise(log_gammas(rng, shapes, n), starts)
+    return _shares(rng.standard_gamma(shapes, (n, len(shapes))), starts)
+
+
+def _by_size(reports: Reports) -> Iterator[tuple[IntArray, IntArray]]:
+    """For each size of report, those reports and their pairs as (report, member)."""
+    for size in np.unique(reports.sizes):
+        chosen = np.flatnonzero(reports.sizes == size)
+        yield chosen, reports.starts[chosen, None] + np.arange(size)
+
+
+def allocate(rng: np.random.Generator, reports: Reports, splits: FloatArray) -> FloatArray:
+    """Deal each report's units out to its cells by these (draw, pair) splits."""
+    counts = np.empty_like(splits)
+    for chosen, pairs in _by_size(reports):
+        units = reports.counts[chosen].astype(np.int64)
+        lone = pairs.shape[1] == 1
+        counts[:, pairs] = units[:, None] if lone else rng.multinomial(units, splits[:, pairs])
+    return counts
+
+
+def report_probabilities(rng: np.random.Generator, stages: Stages, n: int) -> FloatArray:
+    """The first two stages, as (draw, report)."""
+    within = dirichlets(rng, stages.report_shapes, stages.group_starts, n)
+    groups = stages.group_shapes
+    if len(groups) == 1:
+        return within
+    if stages.group_prior is None:
+        return np.asarray(within * (groups / groups.sum())[stages.groups])
+    return within * dirichlets(rng, groups, np.array([0, len(groups)]), n)[:, stages.groups]
+
+
+def _break_sticks(
+    rng: np.random.Generator, reports: Reports, shapes: FloatArray, mass: FloatArray
+) -> tuple[FloatArray, FloatArray]:
+    """Split each report's mass and units over its cells, one random piece at a time.
+
+    A Dirichlet vector is a stick broken at Beta(1, total shape) fractions, with each piece given
+    to a cell drawn by the shapes. With a tiny total, the first piece is all but the whole stick,
+    so this costs far less than a gamma variable for every cell.
+    """
+    n, width = len(mass), reports.n_cells
+    totals, ladder = reports.by_report(shapes), np.cumsum(reports.shares(shapes))
+    even = bool((shapes == shapes[reports.starts[reports.owners]]).all())
+    report, row = np.tile(np.arange(len(reports)), n), np.repeat(np.arange(n) * width, len(reports))
+    left, units = mass.ravel(), reports.counts.astype(np.int64)[report]
+    theta, counts = np.zeros(n * width), np.zeros(n * width)
+    while len(report):
+        first, sizes, spot = reports.starts[report], reports.sizes[report], rng.random(len(report))
+        member = spot * sizes if even else np.searchsorted(ladder, report + spot) - first
+        bins = row + reports.cells[first + np.clip(member.astype(np.int64), 0, sizes - 1)]
+        theta += np.bincount(bins, left, len(theta))
+        counts += np.bincount(bins, units, len(theta))
+        # Where more than a negligible part of the stick is left, take that part back.
+        decay = rng.standard_exponential(len(report)) / totals[report]
+        more = np.flatnonzero(decay < -np.log(NEGLIGIBLE))
+        rest = np.exp(-decay[more])
+        report, row, bins = report[more], row[more], bins[more]
+        left, units = left[more] * rest, rng.binomial(units[more], rest)
+        theta -= np.bincount(bins, left, len(theta))
+        counts -= np.bincount(bins, units, len(theta))
+    return np.maximum(theta, 0).reshape(n, width), counts.reshape(n, width)
+
+
+def sample_stages(stages: Stages, run: Run, keep_reports: bool = False) -> Draws:
+    """theta and the completed counts under informative censoring."""
+    reports, shapes = stages.reports, stages.split_shapes
+    pieces = 1 - np.log(NEGLIGIBLE) * reports.by_report(shapes)
+    sticks = (pieces < 1.5) | (reports.sizes == 1) if len(shapes) > 1000 else pieces < 0
+    broken, drawn = reports.select(sticks), reports.select(~sticks)
+    # A report of one cell is a stick that never breaks.
+    stick_shapes = np.where(reports.sizes[reports.owners] == 1, NEGLIGIBLE, shapes)
+    theta, counts = np.zeros((2, run.total, reports.n_cells))
+    kept = np.empty((run.total, len(reports) * keep_reports))
+
+    def fill(job: tuple[slice, np.random.Generator]) -> None:
+        rows, rng = job
+        mass = report_probabilities(rng, stages, len(theta[rows]))
+        kept[rows] = mass[:, : kept.shape[1]]
+        if len(broken):
+            theta[rows], counts[rows] = _break_sticks(
+                rng, broken, stick_shapes[sticks[reports.owners]], mass[:, sticks]
+            )
+        if len(drawn):
+            splits = dirichlets(rng, shapes[~sticks[reports.owners]], drawn.starts, len(mass))
+            theta[rows] += drawn.by_cell(mass[:, ~sticks][:, drawn.owners] * splits)
+            counts[rows] += drawn.by_cell(allocate(rng, drawn, splits))
+
+    step = max(1, BATCH // 4 // (len(reports) + len(drawn.cells)))
+    batches = [slice(start, start + step) for start in range(0, run.total, step)]
+    in_threads(fill, list(zip(batches, run.rng.spawn(len(batches)), strict=True)))
+    extras = {"latent_counts": run.by_chain(counts)}
+    if keep_reports:
+        extras["report_probability"] = run.by_chain(kept)
+    return Draws("exact", run.by_chain(theta), extras)
+
+
+def nested_reports(reports: Reports) -> list[tuple[IntArray, float]] | None:
+    """The incomplete reports from the smallest up, if any two are nested or disjoint."""
+    block, sizes, nest = np.arange(reports.n_cells), np.ones(reports.n_cells, np.int64), []
+    for r in np.argsort(reports.sizes, kind="stable")[np.sum(reports.sizes == 1) :]:
+        cells = reports.cells[reports.starts[r] : reports.starts[r + 1]]
+        if sizes[np.unique(block[cells])].sum() != len(cells):
+            return None
+        block[cells], sizes[cells[0]] = cells[0], len(cells)
+        nest.append((cells, float(reports.counts[r])))
+    return nest
+
+
+def sample_nested(shapes: FloatArray, nest: list[tuple[IntArray, float]], run: Run) -> Draws:
+    """theta under MAR with nested reports, as in drop-out, where it is a Dirichlet tree.
+
+    `shapes` holds the prior and complete counts. A report adds its units to the gamma total of
+    its cells, and says nothing of how that total is split.
+    """
+    log_theta = log_gammas(run.rng, shapes, run.total)
+    for cells, count in nest:
+        total = np.logaddexp.reduce(log_theta[:, cells], axis=1, keepdims=True)
+        added = log_gammas(run.rng, np.array([count]), run.total)
+        log_theta[:, cells] = (log_theta[:, cells] - total) + np.logaddexp(total, added)
+    return Draws("exact", run.by_chain(normalise(log_theta, np.array([0, len(shapes)]))))

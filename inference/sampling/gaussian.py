@@ -1,0 +1,109 @@
+"""Normal approximations to a posterior: by its curvature, and by its draws."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import scipy
+
+from bayestab.inference.result import UnreliableResult
+from bayestab.models.densities.posterior import Density
+from bayestab.tables.arrays import FloatArray
+
+MAX_ROUNDS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian:
+    """x = mean + root @ u, for standard normal u.
+
+    `root` is lower triangular, so the leading coordinates of u and of x determine each other.
+    """
+
+    mean: FloatArray
+    root: FloatArray
+
+    @cached_property
+    def log_det(self) -> float:
+        return float(np.log(np.diag(self.root)).sum())
+
+    def colour(self, u: FloatArray) -> FloatArray:
+        return self.mean + u @ self.root.T
+
+    def whiten(self, x: FloatArray) -> FloatArray:
+        flat = (x - self.mean).reshape(np.prod(x.shape[:-1], dtype=int), len(self.mean))
+        return scipy.linalg.solve_triangular(self.root, flat.T, lower=True).T.reshape(x.shape)
+
+    def leading(self, size: int) -> "Gaussian":
+        """The distribution of the first coordinates."""
+        return Gaussian(self.mean[:size], self.root[:size, :size])
+
+    def refit(self, x: FloatArray, weights: FloatArray | None = None) -> "Gaussian":
+        """Match draws of shape (draw, coordinate), as far as their number warrants.
+
+        The covariance moves from the present one to the draws' by the share of the gap that is
+        not noise, which is judged by how far the two halves of the draws disagree.
+        """
+        u = self.whiten(x)
+        weights = np.full(len(u), 1 / len(u)) if weights is None else weights / weights.sum()
+        mean = weights @ u
+        first, second = np.array_split((u - mean) * np.sqrt(weights)[:, None], 2)
+        first, second = first.T @ first, second.T @ second
+        gap = first + second - np.eye(len(mean))
+        share = np.clip(1 - np.sum((first - second) ** 2) / (np.sum(gap**2) + 1e-300), 0, 0.999)
+        change = np.linalg.cholesky(np.eye(len(mean)) + share * gap)
+        return Gaussian(self.colour(mean), self.root @ change)
+
+
+def laplace(density: Density) -> Gaussian:
+    """The mode, by damped Newton steps, and the curvature around it.
+
+    Curvature is a difference of gradients over half a standard deviation, so a kink or a flat
+    tail at the mode gives a scale that still suits the bulk of the posterior.
+    """
+    x, root = density.start, 0.01 * np.eye(len(density.start))
+    value, gradient = density(x)
+    if not np.isfinite(value):
+        raise UnreliableResult("The posterior density is not finite at its starting point.")
+    for _ in range(MAX_ROUNDS * bool(len(x))):
+        slopes = np.array([_slope(density, x, direction) for direction in root.T]) @ root
+        curvatures, axes = np.linalg.eigh(-(slopes + slopes.T) / 2)
+        curvatures = np.clip(np.abs(curvatures), 1e-4, 1e12)
+        root = root @ axes / np.sqrt(curvatures)
+        before = value
+        for _ in range(8):
+            last = value
+            x, value, gradient = _climb(density, x, value, gradient, root)
+            if value - last < 1e-7:
+                break
+        if value - before < 1e-3 and np.abs(np.log(curvatures)).max() < 0.5:
+            break
+    lower = np.linalg.qr(root.T, mode="r").T
+    return Gaussian(x, lower * np.sign(np.diag(lower)))
+
+
+def _slope(density: Density, x: FloatArray, direction: FloatArray) -> FloatArray:
+    """The rate of change of the gradient along a direction, over a step that stays finite."""
+    for step in (0.5, 0.05, 1e-3, 1e-6):
+        (high, ahead), (low, behind) = density(x + step * direction), density(x - step * direction)
+        if np.isfinite(high + low + ahead.sum() + behind.sum()):
+            return (ahead - behind) / (2 * step)
+    raise UnreliableResult("The posterior density is not finite around its mode.")
+
+
+def _climb(
+    density: Density, x: FloatArray, value: float, gradient: FloatArray, root: FloatArray
+) -> tuple[FloatArray, float, FloatArray]:
+    step = root @ (gradient @ root)
+    step *= min(1, 5 / (np.abs(step).max() + 1e-300)) if np.abs(x).max() < 50 else 1
+    for _ in range(30):
+        new_value, new_gradient = density(x + step)
+        if new_value >= value + 0.1 * gradient @ step and np.isfinite(new_gradient).all():
+            return x + step, new_value, new_gradient
+        step = step / 2
+    return x, value, gradient
+
+
+def laplace_log_mass(density: Density, guide: Gaussian) -> float:
+    """The log of the density's integral, if it were the Gaussian that `laplace` found."""
+    return float(density(guide.mean)[0] + guide.log_det + len(guide.mean) / 2 * np.log(2 * np.pi))

@@ -1,0 +1,180 @@
+"""Importance sampling from a Student t that starts at the Laplace approximation."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from bayestab.inference.result import UnreliableResult
+from bayestab.inference.sampling.checks import until_sound
+from bayestab.inference.sampling.draws import Draws, Run
+from bayestab.inference.sampling.gaussian import Gaussian, laplace
+from bayestab.models.densities.posterior import Density
+from bayestab.tables.arrays import FloatArray, IntArray
+from bayestab.tables.table import Table
+
+MAX_PARETO_K = 0.7
+MIN_EFFECTIVE = 100
+PILOT = 2000
+MAX_DRAWS = 600_000
+BATCH_VALUES = 2_000_000
+
+
+@dataclass(frozen=True)
+class LogEstimate:
+    """The log of a positive quantity, with its Monte Carlo standard error."""
+
+    value: float
+    mcse: float
+    pareto_k: float | None = None
+
+    def __add__(self, other: "LogEstimate") -> "LogEstimate":
+        """The product of independent estimates."""
+        ks = [k for k in (self.pareto_k, other.pareto_k) if k is not None]
+        mcse = math.hypot(self.mcse, other.mcse)
+        return LogEstimate(self.value + other.value, mcse, max(ks, default=None))
+
+    def __sub__(self, other: "LogEstimate") -> "LogEstimate":
+        return self + LogEstimate(-other.value, other.mcse, other.pareto_k)
+
+
+def unsuited(why: str) -> UnreliableResult:
+    return UnreliableResult(
+        f"Importance sampling does not suit this posterior: {why}. Use --method nuts."
+    )
+
+
+def smooth(log_weights: FloatArray) -> tuple[FloatArray, float]:
+    """Pareto-smoothed log weights on their original scale, and Pareto k."""
+    if np.isnan(log_weights).any():
+        raise UnreliableResult("The inversion from beta to theta did not converge at some draws.")
+    finite = np.isfinite(log_weights)
+    raw, smoothed = log_weights[finite], log_weights.copy()
+    if raw.size < MIN_EFFECTIVE:
+        return smoothed, np.inf
+    if raw.max() - np.median(raw) < 0.05:  # there is no tail to fit
+        return smoothed, 0.0
+    with np.errstate(all="ignore"):
+        normalised, k = array_stats.psislw(-raw)  # it takes the negated weights
+    # ArviZ normalises. The middle weight is not smoothed, so it gives the scale back.
+    middle = np.argpartition(raw, raw.size // 2)[raw.size // 2]
+    smoothed[finite] = normalised + (raw[middle] - normalised[middle])
+    return smoothed, float(np.nan_to_num(k, nan=np.inf))
+
+
+def effective_size(log_weights: FloatArray) -> float:
+    if not np.isfinite(top := log_weights.max()):
+        return 0.0
+    weights = np.exp(log_weights - top)
+    return float(weights.sum() ** 2 / np.sum(weights**2))
+
+
+def log_mean(log_weights: FloatArray) -> LogEstimate:
+    """The log of the mean weight. Weights of shape (chain, draw) may be autocorrelated."""
+    smoothed, k = smooth(log_weights)
+    if effective_size(smoothed) < MIN_EFFECTIVE:
+        return LogEstimate(np.nan, np.inf, max(k, 1.0))
+    weights = np.exp(smoothed - smoothed.max())
+    error = weights.std() / np.sqrt(weights.size)
+    if weights.ndim == 2 and error > 1e-9:
+        error = array_stats.mcse(weights)
+    mean = weights.mean()
+    return LogEstimate(float(smoothed.max() + np.log(mean)), float(error / mean), k)
+
+
+def refine(weigh: Callable[[int], FloatArray], mcse: float, most: int = MAX_DRAWS) -> LogEstimate:
+    """The log mean of independent log weights, drawn until it is this precise or `most` are."""
+    log_weights = weigh(PILOT)
+    while True:
+        estimate, n = log_mean(log_weights), len(log_weights)
+        sound = (estimate.pareto_k or 0) <= MAX_PARETO_K
+        if sound and (estimate.mcse <= mcse or n >= most):
+            return estimate
+        hopeless = (estimate.pareto_k or 0) >= 1 and n > PILOT
+        if not sound and (hopeless or n >= min(most, 100 * PILOT)):
+            raise unsuited(f"Pareto k is {estimate.pareto_k:.2f}, above {MAX_PARETO_K}")
+        growth = np.clip(1.2 * (estimate.mcse / mcse) ** 2, 1.5, 30) if sound else 5
+        log_weights = np.concatenate([log_weights, weigh(min(int(n * growth), most) - n)])
+
+
+class Importance:
+    """A proposal for one density, adapted to it by a few pilot runs."""
+
+    def __init__(
+        self, density: Density, rng: np.random.Generator, guide: Gaussian | None = None
+    ) -> None:
+        self.density, self.rng = density, rng
+        self.guide = guide or laplace(density)
+        best, best_guide = 0.0, self.guide
+        for _ in range(8 * bool(len(density.start))):
+            x, log_weights = self.propose(PILOT // 2 if not best else PILOT)
+            efficiency = effective_size(log_weights) / len(x)
+            improved = efficiency > 1.2 * best
+            if efficiency > best:
+                best, best_guide = efficiency, self.guide
+            if efficiency > 0.7 or not improved:
+                break
+            while effective_size(log_weights) < min(200, np.isfinite(log_weights).sum() / 2):
+                log_weights = 0.7 * log_weights
+            self.guide = self.guide.refit(x, np.exp(log_weights - log_weights.max()))
+        self.guide, self.efficiency = best_guide, best
+
+    def propose(self, n: int) -> tuple[FloatArray, FloatArray]:
+        """Draws, and the log of the density over the proposal at each."""
+        size = len(self.guide.mean)
+        df = 2 * size + 6
+        u = self.rng.standard_normal((n, size)) * np.sqrt(df / self.rng.chisquare(df, (n, 1)))
+        log_t = math.lgamma((df + size) / 2) - math.lgamma(df / 2) - size / 2 * np.log(df * np.pi)
+        log_t -= self.guide.log_det + (df + size) / 2 * np.log1p(np.sum(u**2, axis=1) / df)
+        x = self.guide.colour(u)
+        return x, self.density.evaluate(x)[0] - log_t
+
+    def require_efficiency(self, least: float) -> None:
+        if len(self.guide.mean) and self.efficiency < least:
+            raise unsuited(f"it is only {self.efficiency:.1%} efficient")
+
+    def log_mass(self, mcse: float, most: int = MAX_DRAWS) -> LogEstimate:
+        """The log of the density's integral."""
+        if not (size := len(self.guide.mean)):
+            return LogEstimate(self.density(self.guide.mean)[0], 0.0)
+        self.require_efficiency(0.005)
+        step = BATCH_VALUES // size
+
+        def weigh(n: int) -> FloatArray:
+            return np.concatenate([self.propose(min(step, n - i))[1] for i in range(0, n, step)])
+
+        return refine(weigh, mcse, min(most, 20 * BATCH_VALUES // size))
+
+
+def sample_independently(
+    propose: Callable[[int], tuple[FloatArray, FloatArray]],
+    read: Callable[[FloatArray], tuple[FloatArray, dict[str, FloatArray]]],
+    table: Table,
+    run: Run,
+) -> Draws:
+    """Turn weighted proposals into Markov chains, so that the draws need no weights."""
+
+    def attempt(thin: int) -> Draws:
+        chains, log_weights = [], []
+        for _ in range(run.chains):
+            x, weights = propose((run.draws + 50) * thin)
+            chains.append(x[_metropolis(weights, run.rng)[50 * thin :: thin]])
+            log_weights.append(weights)
+        if (k := smooth(np.concatenate(log_weights))[1]) > MAX_PARETO_K:
+            raise unsuited(f"Pareto k is {k:.2f}, above {MAX_PARETO_K}")
+        return Draws("importance", *read(np.array(chains)))
+
+    return until_sound(attempt, (2, 8, 32), table, run)
+
+
+def _metropolis(log_weights: FloatArray, rng: np.random.Generator) -> IntArray:
+    """The proposal at which an independence sampler stands after each step."""
+    hurdles = (log_weights + rng.standard_exponential(len(log_weights))).tolist()
+    current, level, path = 0, -np.inf, []
+    for step, (hurdle, weight) in enumerate(zip(hurdles, log_weights.tolist(), strict=True)):
+        if hurdle > level:
+            current, level = step, weight
+        path.append(current)
+    return np.array(path)

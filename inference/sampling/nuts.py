@@ -1,0 +1,134 @@
+"""The No-U-Turn sampler, run by nutpie on a whitened density."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import nutpie
+from nutpie.compiled_pyfunc import from_pyfunc
+
+from bayestab.inference.sampling.checks import until_sound
+from bayestab.inference.sampling.draws import Draws, Run
+from bayestab.inference.sampling.gaussian import Gaussian, laplace
+from bayestab.models.densities.posterior import Density
+from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError
+from bayestab.tables.table import Table
+
+log = logging.getLogger("bayestab")
+
+MAX_WHITENED = 1_200
+MAX_COORDINATES = 5_000
+
+# ArviZ's name for each statistic, and nutpie's.
+STATS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "lp": "logp",
+    "tree_depth": "depth",
+    "reached_max_treedepth": "maxdepth_reached",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "acceptance_rate": "mean_tree_accept",
+}
+
+
+@dataclass(frozen=True)
+class Care:
+    tune: int
+    target_accept: float
+    max_depth: int
+    thin: int
+
+
+LADDER = (Care(200, 0.85, 10, 1), Care(600, 0.95, 10, 2), Care(1000, 0.99, 11, 4))
+
+
+class Nuts:
+    """Checked runs on one density. Each starts from what the earlier ones learnt.
+
+    `read` turns coordinates of shape (chain, draw, coordinate) into theta and any extras.
+    """
+
+    def __init__(
+        self,
+        density: Density,
+        table: Table,
+        read: Callable[[FloatArray], tuple[FloatArray, dict[str, FloatArray]]],
+        guide: Gaussian | None = None,
+        ladder: tuple[Care, ...] = LADDER,
+    ) -> None:
+        if (size := len(density.start)) > MAX_COORDINATES:
+            raise InputError(
+                f"This model has {size:,} parameters, and the limit for NUTS is "
+                f"{MAX_COORDINATES:,}. Leave --method at its default, name fewer variables with "
+                "--variables, or give a log-linear --structure."
+            )
+        self.density, self.table, self.read = density, table, read
+        self.guide = guide or (laplace(density) if size <= MAX_WHITENED else None)
+        self.ladder = ladder
+
+    def sample(self, run: Run) -> Draws:
+        size = len(self.density.start)
+        run.limit(size)
+        if not size:
+            return Draws("exact", *self.read(np.zeros((run.chains, run.draws, 0))))
+        earlier: list[FloatArray] = []
+
+        def attempt(care: Care) -> Draws:
+            if earlier and self.guide:
+                self.guide = self.guide.refit(earlier.pop().reshape(-1, size))
+            self.ladder = self.ladder[self.ladder.index(care) :]
+            log.info("Sampling %d parameters by NUTS", size)
+            x, stats = self._run(run, care)
+            earlier.append(x)
+            return Draws("nuts", *self.read(x), stats)
+
+        return until_sound(attempt, self.ladder, self.table, run)
+
+    def _run(self, run: Run, care: Care) -> tuple[FloatArray, dict[str, Any]]:
+        density, guide, size = self.density, self.guide, len(self.density.start)
+        centre, root = (guide.mean, guide.root) if guide else (density.start, None)
+
+        def log_density(u: FloatArray) -> tuple[float, FloatArray]:
+            if root is None:
+                return density(centre + u)
+            value, gradient = density(centre + root.dot(u))
+            return value, gradient.dot(root)
+
+        def start(seed: int) -> FloatArray:
+            u = np.random.default_rng(seed).normal(scale=1 if guide else 0.1, size=size)
+            while not np.isfinite(log_density(u)[0]) and u.any():
+                u = np.trunc(u * 5e5) / 1e6
+            return u
+
+        model = from_pyfunc(
+            size,
+            lambda: log_density,
+            lambda *_: lambda u: {"u": u},
+            [np.dtype(float)],
+            [(size,)],
+            ["u"],
+            make_initial_point_fn=start,
+        )
+        trace = nutpie.sample(
+            model,
+            draws=run.draws * care.thin,
+            tune=care.tune,
+            chains=run.chains,
+            cores=None if size > 150 else 1,  # a small gradient spends its time in the GIL
+            seed=int(run.rng.integers(2**63)),
+            target_accept=care.target_accept,
+            maxdepth=care.max_depth,
+            save_warmup=False,
+            progress_bar=False,
+        )
+        every = {ours: trace["sample_stats"][theirs].values for ours, theirs in STATS.items()}
+        stats = {name: values[:, :: care.thin] for name, values in every.items()}
+        # Thinning must hide neither a divergence nor the work done.
+        stats["diverging"] = every["diverging"].reshape(run.chains, -1, care.thin).any(axis=-1)
+        stats["n_steps"] = every["n_steps"].reshape(run.chains, -1, care.thin).sum(axis=-1)
+        u = trace["posterior"]["u"].values[:, :: care.thin]
+        return guide.colour(u) if guide else centre + u, stats

@@ -1,0 +1,81 @@
+"""Posterior summaries of one quantity."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayestab.inference.result import UnreliableResult
+from bayestab.tables.arrays import FloatArray
+
+MASS = 0.95
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A quantity's posterior mean, standard deviation, median and 95% HDI.
+
+    The mean and sd are None where a few extreme draws dominate them, as with a ratio whose
+    denominator may be near zero. An end of the HDI is None if it is infinite.
+    """
+
+    name: str
+    mean: float | None
+    sd: float | None
+    median: float | None
+    hdi_low: float | None
+    hdi_high: float | None
+    p_positive: float
+    """The posterior probability that it is above zero, or above one for a ratio."""
+    bounds: tuple[float, float] | None = None
+    """The identification bounds: the least and the most that the sample allows."""
+    bounds_interval: tuple[float, float] | None = None
+    """An interval that holds both of the population's bounds with probability 95% or more."""
+
+
+def hdi(draws: FloatArray, mass: float = MASS) -> tuple[FloatArray, FloatArray]:
+    """The shortest interval with this share of the draws, for draws of shape (draw, ...).
+
+    Near the optimum the widths barely differ, so they are smoothed before the least is picked.
+    That about halves the Monte Carlo error of the ends.
+    """
+    ordered = np.sort(draws, axis=0)
+    inside = min(round(mass * len(ordered)), len(ordered) - 1)
+    with np.errstate(invalid="ignore", over="ignore"):
+        widths = np.nan_to_num(ordered[inside:] - ordered[: len(ordered) - inside], nan=np.inf)
+        # The window narrows towards the ends, where the optimum of a one-sided density lies.
+        start = np.arange(len(widths))
+        reach = np.minimum(start, start[::-1]) // 2
+        scaled = np.minimum(widths / np.maximum(widths.min(axis=0), 1e-300), 1e3)
+    sums = np.concatenate([np.zeros_like(scaled[:1]), scaled.cumsum(axis=0)])
+    smoothed = (sums[start + reach + 1] - sums[start - reach]).T / (2 * reach + 1)
+    best = smoothed.T.argmin(axis=0)[None]
+    return np.take_along_axis(ordered, best, 0)[0], np.take_along_axis(ordered, best + inside, 0)[0]
+
+
+def summarise_draws(name: str, draws: FloatArray, null: float = 0.0) -> Summary:
+    """Summarise draws of any shape as draws of one number."""
+    draws = np.ravel(draws).astype(float)
+    if np.isnan(draws).any():
+        raise UnreliableResult(
+            f"{name} is undefined in {np.isnan(draws).mean():.1%} of the draws, as when it divides "
+            "by cells that the posterior leaves empty. Use a larger --prior-count."
+        )
+    with np.errstate(all="ignore"):
+        squares = np.sort((draws - draws.mean()) ** 2)
+        # If 0.1% of the draws hold most of the variance, another seed would give another sd.
+        extreme = squares[-max(1, len(draws) // 1000) :].sum() > 0.5 * squares.sum()
+        stable = np.isfinite(squares[-1]) and not (extreme and np.abs(draws).max() > 2)
+        median, (low, high) = np.sort(draws)[len(draws) // 2], hdi(draws)
+    return Summary(
+        name,
+        float(draws.mean()) if stable else None,
+        float(np.sqrt(squares.mean())) if stable else None,
+        _if_finite(median),
+        _if_finite(low),
+        _if_finite(high),
+        p_positive=float(np.mean(draws > null)),
+    )
+
+
+def _if_finite(value: float | FloatArray) -> float | None:
+    return float(value) if np.isfinite(value) else None
