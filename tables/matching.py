@@ -32,8 +32,13 @@ def matched(table: Table) -> Table:
             f"{table.source}: every unit is {union[0]!r} on every occasion, so there are no "
             "margins to compare. List the other levels of the scale with --levels."
         )
-    order = _only_order(known, union)
+    order = _only_order(known, union) or _numeric_order(known, union)
     levels = (*table.levels[:k], *[order or union] * len(occasions))
+    if table.structural_zeros and any(len(ours) < len(union) for ours in occasions.values()):
+        raise InputError(
+            f"{table.source}: the structural zeros were declared while a variable lacked some of "
+            f"the levels {listing(union)}. List the whole scale with --levels."
+        )
     unordered = table.unordered & set(table.by) | frozenset(() if order else occasions)
     return replace(table, levels=levels, unordered=unordered)
 
@@ -52,3 +57,13 @@ def _only_order(known: list[tuple[str, ...]], union: tuple[str, ...]) -> tuple[s
     except CycleError:
         return None
     return order if steps >= set(pairwise(order)) else None
+
+
+def _numeric_order(known: list[tuple[str, ...]], union: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The levels by size, if they are numbers and the orders that are known agree with that."""
+    try:
+        order = tuple(sorted(union, key=float))
+    except ValueError:
+        return None
+    agree = all(list(levels) == sorted(levels, key=float) for levels in known)
+    return order if known and agree else None

@@ -31,7 +31,7 @@ class Table:
 
     variables: tuple[str, ...]
     levels: Levels
-    counts: Mapping[Report, float]
+    counts: Mapping[Report, float] = field(hash=False)
     by: tuple[str, ...] = ()
     """The leading variables that define strata. Probabilities sum to one within each stratum."""
     structural_zeros: frozenset[Cell] = frozenset()
@@ -47,6 +47,12 @@ class Table:
                 f"{self.source}: {listing(self.variables)} make {n_cells:,} cells, and the limit "
                 f"is {MAX_CELLS:,}. Name fewer variables with --variables, or merge levels."
             )
+        for names in self.variables, *self.levels:
+            if not names or len(set(names)) < len(names):
+                raise InputError(
+                    f"{self.source}: variables and levels need one or more different names, "
+                    f"not [{listing(names)}]."
+                )
         if self.variables[: len(self.by)] != self.by or len(self.by) == len(self.variables):
             raise InputError(f"{self.source}: strata must come first, and leave a variable over.")
         counts: Counter[Report] = Counter()
@@ -65,6 +71,8 @@ class Table:
                 values.append(value)
                 continue
             allowed = code.keys() if value is None else {value} if isinstance(value, str) else value
+            if not allowed:
+                raise InputError(f"{self.locate(report)}: {name!r} has an empty set of levels.")
             if unknown := allowed - code.keys():
                 raise InputError(
                     f"{self.locate(report)}: {listing(sorted(unknown))} is not among the levels "
@@ -283,7 +291,9 @@ class Table:
                 structural_zeros=frozenset(c[k:] for c in self.structural_zeros if c[:k] == key),
                 unordered=self.unordered - set(self.by),
                 source=f"{self.source} (stratum {listing(key)})",
-                lines={report[k:]: line for report, line in self.lines.items() if report[:k] == key},
+                lines={
+                    report[k:]: line for report, line in self.lines.items() if report[:k] == key
+                },
             )
             for key in product(*self.levels[:k])
         }

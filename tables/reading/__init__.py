@@ -1,119 +1,142 @@
-"""Reading tables from files, data frames and arrays."""
+"""Reading tables from files, data frames and arrays.
 
-import csv
-from collections import Counter
-from collections.abc import Mapping, Sequence
+A source becomes a sheet of columns (`sources`), its layout is undone (`layouts`), and the rows
+are counted (`tabulating`).
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import product
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-
-from bayestab.tables.errors import InputError, position
-from bayestab.tables.patterns import Report, Value
+from bayestab.tables.errors import InputError
+from bayestab.tables.matching import matched
+from bayestab.tables.reading.layouts import records_of
+from bayestab.tables.reading.layouts.counts import counted
+from bayestab.tables.reading.layouts.tidy import choose
+from bayestab.tables.reading.options import Options
+from bayestab.tables.reading.sheet import InputWarning, Records, Sheet
+from bayestab.tables.reading.sources import read_sheet
+from bayestab.tables.reading.sources.arrays import is_array, read_array, read_reports
+from bayestab.tables.reading.spelling import name_key
+from bayestab.tables.reading.tabulating import Tabulation, tabulate
 from bayestab.tables.table import Table
+
+if TYPE_CHECKING:
+    from bayestab.tables.reading.units import Units
+
+__all__ = ["InputWarning", "read_table", "read_units"]
 
 
 def read_table(
     source: Any,
     *,
-    variables: Sequence[str] | None = None,
+    variables: str | Sequence[str] | None = None,
     levels: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
     by: str | Sequence[str] | None = None,
     count: str | None = None,
-    missing: Sequence[Any] = (),
-    structural_zeros: Any = None,
+    missing: Any = (),
+    id: str | Sequence[str] | None = None,
+    occasion: str | None = None,
+    value: str | None = None,
+    structural_zeros: Iterable[Sequence[str]]
+    | Callable[..., bool]
+    | Literal["diagonal"]
+    | None = None,
+    layout: Literal["units", "crosstab"] | None = None,
+    blank_rows: Literal["units", "skip"] | None = None,
+    sheet: str | None = None,
+    header_line: int | None = None,
+    delimiter: str | None = None,
+    encoding: str | None = None,
+    thousands: Literal[",", "."] | None = None,
 ) -> Table:
-    """Read a tidy CSV file, a DataFrame or an array of counts, or select from a table."""
-    strata = (by,) if isinstance(by, str) else tuple(by or ())
-    absent = {"", "NA", *map(str, missing)}
-    if isinstance(source, Table):
-        table, strata = source, source.by if by is None else strata
-    elif isinstance(source, str | PathLike):
-        try:
-            with Path(source).open(encoding="utf-8-sig", newline="") as file:
-                rows = list(csv.reader(file))
-        except OSError as error:
-            raise InputError(f"{source}: {error.strerror}.") from error
-        table = _from_rows(str(source), rows, count, absent)
-    elif hasattr(source, "columns"):
-        body = source.astype(object).where(source.notna(), "").astype(str).to_numpy().tolist()
-        table = _from_rows("the data frame", [list(source.columns), *body], count, absent)
-    else:
-        array = np.asarray(source, dtype=float)
-        names = tuple(variables or (f"variable_{i + 1}" for i in range(array.ndim)))
-        scales = tuple(
-            tuple(map(str, _given(levels, name, strata) or range(1, size + 1)))
-            for name, size in zip(names, array.shape, strict=True)
-        )
-        counts: dict[Report, float] = dict(
-            zip(product(*scales), array.ravel().tolist(), strict=True)
-        )
-        table = Table(names, scales, counts, source="the array")
-    table = _select(table, variables, levels, strata)
-    return table if structural_zeros is None else table.with_structural_zeros(structural_zeros)
+    """Read a table from a file, a data frame, an array of counts or another table.
+
+    An empty field or `NA` is unobserved, and `low|medium` is one of those two levels.
+
+    Args:
+        source: A CSV, TSV, workbook, Parquet, SPSS or Stata file; a pandas or Polars frame; an
+            array or xarray array of counts; or a `Table`.
+        variables: The columns to analyse, in order. The others are summed over. For an array or
+            a crosstab, the names of its axes.
+        levels: The levels in order, for every variable but the strata, or by variable.
+        by: The columns that define strata. They become the leading variables.
+        count: The column of counts, if it is not called "count".
+        missing: Further codes that mean unobserved, such as 99.
+        id: The column or columns that identify a unit.
+        occasion: In the long form, the column that names each row's occasion.
+        value: In the long form, the column that holds each row's level.
+        structural_zeros: The cells that cannot occur, as in `Table.with_structural_zeros`.
+        layout: Whether each row is one unit, or a row of a crosstab, where that is not plain.
+        blank_rows: Whether a blank row among unit rows is a wholly unobserved unit.
+        sheet: The name of a workbook's sheet.
+        header_line: The line that holds the column names, counting from 1.
+        delimiter: The character between the fields of a text file.
+        encoding: The encoding of a file that is not UTF-8, UTF-16 or Windows-1252.
+        thousands: The mark that groups the digits of counts.
+
+    Raises:
+        InputError: If the source cannot be read, or could be misread.
+    """
+    options = Options.of(**{name: given for name, given in locals().items() if name != "source"})
+    if isinstance(source, Table) and options == Options(structural_zeros=options.structural_zeros):
+        return _with_zeros(source, options)
+    return _with_zeros(_tabulation(source, options, whole=False).table, options)
 
 
-def _given(levels: Any, name: str, by: Sequence[str]) -> tuple[str, ...]:
-    if isinstance(levels, Mapping):
-        return tuple(map(str, levels.get(name, ())))
-    return () if levels is None or name in by else tuple(map(str, levels))
+def read_units(source: Any, **options: Any) -> "Units":
+    """Read a table together with its rows, for imputation. The options are `read_table`'s."""
+    from bayestab.tables.reading.units import Units
+
+    checked = Options.of(**options)
+    tabulation = _tabulation(source, checked, whole=True)
+    return Units(_with_zeros(tabulation.table, checked), tabulation)
 
 
-def _select(
-    table: Table, variables: Sequence[str] | None, levels: Any, by: tuple[str, ...]
-) -> Table:
-    names = (*by, *(name for name in variables or table.variables if name not in by))
-    axes = [table.axis(name) for name in names]
-    counts: Counter[Report] = Counter()
-    for report, n in table.counts.items():
-        counts[tuple(report[axis] for axis in axes)] += n  # type: ignore[assignment]
-    whole = len(names) == len(table.variables)
+def _tabulation(source: Any, options: Options, whole: bool) -> Tabulation:
+    if not isinstance(source, Table) and not is_array(source):
+        return tabulate(records_of(read_sheet(source, options, whole), options), options)
+    if options.count or options.id:
+        raise InputError("--count and --id name columns, which an array or a table does not have.")
+    if not isinstance(source, Table):
+        return tabulate(_by_axis(read_array(source, options), options), options)
+    sheet, exact = read_reports(source, options)
+    tabulation = tabulate(_by_axis(sheet, exact), exact)
     return replace(
-        table,
-        variables=names,
-        levels=tuple(_given(levels, name, by) or table.levels[table.axis(name)] for name in names),
-        counts=counts,
-        by=by,
-        structural_zeros=frozenset(
-            tuple(cell[axis] for axis in axes) for cell in table.structural_zeros if whole
-        ),
-        unordered=frozenset(n for n in table.unordered & set(names) if not _given(levels, n, by)),
-        lines={
-            tuple(r[axis] for axis in axes): line for r, line in reversed([*table.lines.items()])
-        },
+        tabulation, table=_inherited(tabulation.table, source, replace(options, by=exact.by))
     )
 
 
-def _from_rows(source: str, rows: list[list[str]], count: str | None, absent: set[str]) -> Table:
-    if len(rows) < 2:
-        raise InputError(f"{source}: there are no rows of data.")
-    header = rows[0]
-    weight = position(count or "count", header, "column") if count or "count" in header else None
-    axes = [i for i in range(len(header)) if i != weight]
+def _by_axis(sheet: Sheet, options: Options) -> Records:
+    """The records of a sheet that has a column per variable, and then the counts."""
+    *axes, _ = sheet.columns
+    variables = choose(replace(sheet, columns=axes), range(len(axes)), options)
+    return counted(sheet, variables, len(axes), options)
 
-    def value(text: str) -> Value:
-        return None if text in absent else frozenset(text.split("|")) if "|" in text else text
 
-    counts: Counter[Report] = Counter()
-    lines: dict[Report, int] = {}
-    for line, row in enumerate(rows[1:], 2):
-        if weight is not None and not row[weight].isdecimal():
-            raise InputError(f"{source}, line {line}: {row[weight]!r} is not a count.")
-        report = tuple(value(row[i]) for i in axes)
-        counts[report] += 1 if weight is None else int(row[weight])
-        lines.setdefault(report, line)
-    names = tuple(header[i] for i in axes)
-    levels, unordered = [], set()
-    for name, values in zip(names, zip(*counts, strict=True), strict=True):
-        found = [*dict.fromkeys(x for x in values if isinstance(x, str))]
-        found += sorted({x for v in values if isinstance(v, frozenset) for x in v} - set(found))
-        if all(level.isdecimal() for level in found):
-            found.sort(key=int)
-        elif weight is None or (len(found) > 2 and found == sorted(found)):
-            found.sort()
-            unordered.add(name)
-        levels.append(tuple(found))
-    return Table(names, tuple(levels), counts, (), frozenset(), frozenset(unordered), source, lines)
+def _inherited(table: Table, parent: Table, options: Options) -> Table:
+    """Keep what was known of the table from which this one was selected."""
+    names = [name_key(name) for name in parent.variables]
+    axes = [
+        parent.axis(name) if name in parent.variables else names.index(name_key(name))
+        for name in table.variables
+    ]
+    unordered = frozenset(
+        name
+        for name, axis in zip(table.variables, axes, strict=True)
+        if parent.variables[axis] in parent.unordered and not options.levels_of(name)
+    )
+    table = replace(table, unordered=unordered)
+    if not parent.structural_zeros:
+        return table
+    zeros = {tuple(cell[axis] for axis in axes) for cell in parent.structural_zeros}
+    zeros -= {tuple(cell[axis] for axis in axes) for cell in parent.cells}
+    return table.with_structural_zeros(zeros.intersection(product(*table.levels)))
+
+
+def _with_zeros(table: Table, options: Options) -> Table:
+    zeros = options.structural_zeros
+    if isinstance(zeros, str) and zeros == "diagonal":
+        table = matched(table)
+    return table if zeros is None else table.with_structural_zeros(zeros)

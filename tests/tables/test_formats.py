@@ -1,0 +1,241 @@
+"""Data frames, arrays, workbooks and the files of other packages."""
+
+import zipfile
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+import xarray as xr
+
+from bayestab.tables.errors import InputError
+from bayestab.tables.reading import InputWarning, read_table, read_units
+from bayestab.tables.reading.sources import workbooks
+
+SCALE = ("low", "mid", "high")
+COLUMNS = {
+    "pre": ["low", "low", "mid", "high", "high", None, "low"],
+    "post": ["low", "low", "high", "mid", None, "mid", "high"],
+}
+COMPLETE = {("low", "low"): 2, ("mid", "high"): 1, ("high", "mid"): 1, ("low", "high"): 1}
+COUNTS = COMPLETE | {("high", None): 1, (None, "mid"): 1}
+
+
+@pytest.fixture
+def frame():
+    return pd.DataFrame(COLUMNS)
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Save a workbook with these rows in each sheet."""
+
+    def save(merge=None, **sheets):
+        book = openpyxl.Workbook()
+        book.remove(book.active)
+        for name, rows in sheets.items():
+            sheet = book.create_sheet(name)
+            for row in rows:
+                sheet.append(row)
+            for cells in merge or ():
+                sheet.merge_cells(cells)
+        book.save(tmp_path / "book.xlsx")
+        return tmp_path / "book.xlsx"
+
+    return save
+
+
+FORMS = {
+    "pandas": lambda f: f,
+    "objects": lambda f: f.astype(object),
+    "categories": lambda f: f.astype("category"),
+    "identifier index": lambda f: f.set_axis(pd.Index(list("abcdefg"), name="who")),
+    "repeated index": lambda f: f.set_axis([0] * 7),
+    "mapping": lambda f: COLUMNS,
+    "polars": lambda f: pl.DataFrame(COLUMNS),
+    "value_counts": lambda f: f.value_counts(dropna=False),
+    "group sizes": lambda f: f.groupby(["pre", "post"], dropna=False).size(),
+    "crosstab": lambda f: pd.crosstab(f.pre, f.post, dropna=False),
+    "crosstab with margins": lambda f: pd.crosstab(
+        f.pre.fillna("NA"), f.post.fillna("NA"), margins=True
+    ),
+    "unstacked": lambda f: f.groupby(["pre", "post"], dropna=False).size().unstack(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_a_frame_in_any_form_gives_the_counts_and_no_order(frame, form):
+    table = read_table(FORMS[form](frame))
+    assert (table.variables, table.counts) == (("pre", "post"), COUNTS)
+    assert table.unordered == {"pre", "post"}
+
+
+def test_ordered_categories_give_their_order(frame, tmp_path):
+    ordered = frame.astype(pd.CategoricalDtype([*SCALE, "top"], ordered=True))
+    ordered.to_parquet(tmp_path / "f.parquet")
+    enums = pl.DataFrame(COLUMNS).cast(pl.Enum([*SCALE, "top"]))
+    for source in ordered, tmp_path / "f.parquet", enums:
+        table = read_table(source)
+        assert (table.levels, table.unordered) == (((*SCALE, "top"),) * 2, set())
+        assert table.counts == COUNTS
+    assert read_table(pd.crosstab(ordered.pre, ordered.post)).levels[1][:3] == SCALE
+
+
+def test_a_crosstab_of_three_variables_is_read(frame):
+    site = pd.Series(list("NSNNNNS"), name="site")
+    expected = {("N", "low", "low"): 1, ("S", "low", "low"): 1, ("S", "low", "high"): 1}
+    expected |= {("N", "mid", "high"): 1, ("N", "high", "mid"): 1}
+    for rows, columns in ([site, frame.pre], frame.post), (site, [frame.pre, frame.post]):
+        assert read_table(pd.crosstab(rows, columns, margins=True)).counts == expected
+
+
+def test_a_pivot_of_units_is_not_taken_for_a_crosstab():
+    long = pd.DataFrame({"id": [1, 1, 2, 2], "wave": [1, 2, 1, 2], "grade": [1, 2, 2, 2]})
+    wide = long.pivot(index="id", columns="wave", values="grade")
+    assert read_table(wide).counts == {("1", "2"): 1, ("2", "2"): 1}
+
+
+def test_a_frames_types_become_levels():
+    frame = pd.DataFrame({"a": [1.0, np.nan, 2.0], "b": [True, False, None], "c": [{1, 2}, [3], 1]})
+    assert read_table(frame, layout="units").counts == {
+        ("1", "True", frozenset("12")): 1,
+        (None, "False", "3"): 1,
+        ("2", None, "1"): 1,
+    }
+
+
+def test_a_long_frame_or_parquet_file_needs_its_identifier_left_out(frame, tmp_path):
+    long = pd.concat([frame] * 10_000, ignore_index=True).assign(id=range(70_000))
+    long.to_parquet(tmp_path / "f.parquet")
+    for source in long, tmp_path / "f.parquet":
+        with pytest.raises(InputError, match="'id' has more than 10,000"):
+            read_table(source)
+        table = read_table(source, id="id")
+        assert table.counts == {report: 10_000 * n for report, n in COUNTS.items()}
+        assert table.unordered == {"pre", "post"}
+
+
+def test_an_array_of_any_dimension_holds_counts():
+    counts = np.arange(12).reshape(2, 3, 2)
+    table = read_table(counts)
+    assert table.levels == (("1", "2"), ("1", "2", "3"), ("1", "2"))
+    assert table.to_array().tolist() == counts.tolist()
+    named = read_table(counts, variables=["a", "site", "b"], levels=["yes", "no"], by="site")
+    assert (named.variables, named.unordered) == (("site", "a", "b"), set())
+    assert named.counts["2", "no", "yes"] == counts[1, 1, 0]
+
+
+def test_an_xarray_array_is_aligned_by_its_labels():
+    array = xr.DataArray([[1, 2], [3, 4]], {"a": ["yes", "no"], "b": ["no", "yes"]}, ("a", "b"))
+    assert read_table(array, levels=["no", "yes"]).to_array().tolist() == [[3, 4], [1, 2]]
+    assert read_table(array, variables="b").counts == {("no",): 4, ("yes",): 6}
+
+
+@pytest.mark.parametrize(
+    ("source", "options", "message"),
+    [
+        ([[1, -2], [3, 4]], {}, "-2 is negative"),
+        ([[0.5, 0.5]], {}, "not a whole number"),
+        ([[1, np.nan]], {}, "count is empty"),
+        (np.ma.array([1, 2], mask=[0, 1]), {}, "count is empty"),
+        ([[1, 2], [3]], {}, "regular shape"),
+        ([["a", "b"]], {}, "must hold counts"),
+        ([[1, 2]], {"variables": ["a"]}, "2 axes"),
+        ([[1, 2]], {"levels": ["x", "y"]}, "1 entries along 'variable_1'"),
+        (np.zeros((600, 600)), {}, "360,000 cells"),
+        (pd.DataFrame({"a": []}), {}, "no rows"),
+        (pd.DataFrame({"a": ["x", "y"], "count": [1, -1]}), {}, "row 2: the count -1"),
+        (None, {}, "NoneType cannot be read"),
+    ],
+)
+def test_a_faulty_object_is_refused(source, options, message):
+    with pytest.raises(InputError, match=message):
+        read_table(source, **options)
+
+
+def test_a_workbook_of_pairs_with_a_title_and_blanks_is_read(save):
+    rows = [
+        [None, *row] for row in [["Pairs"], [], list(COLUMNS), *zip(*COLUMNS.values(), strict=True)]
+    ]
+    table = read_table(save(empty=[], data=rows))
+    assert (table.counts, table.lines["mid", "high"]) == (COUNTS, 6)
+
+
+def test_a_workbooks_numbers_and_text_are_one_level(save):
+    table = read_table(save(data=[["a", "count"], [1, 3], ["1", "1,200"], [2.0, 4.0], ["#N/A", 1]]))
+    assert table.counts == {("1",): 1203, ("2",): 4, (None,): 1}
+
+
+def test_a_spreadsheet_error_is_not_taken_for_a_blank(save):
+    with pytest.raises(InputError, match="line 3: '#DIV/0!'"):
+        read_table(save(data=[["a", "b"], ["x", "y"], ["x", "#DIV/0!"]]))
+
+
+def test_a_merged_label_holds_for_all_of_its_rows(save):
+    rows = [["a", "b", "count"], ["x", "x", 1], [None, "y", 2], ["y", "x", 3], [None, "y", 4]]
+    table = read_table(save(merge=["A2:A3", "A4:A5"], data=rows))
+    assert table.to_array().tolist() == [[1, 2], [3, 4]]
+
+
+def test_a_crosstab_saved_by_pandas_is_read(frame, tmp_path):
+    pd.crosstab(frame.pre, frame.post, margins=True).to_excel(tmp_path / "f.xlsx")
+    assert read_table(tmp_path / "f.xlsx").counts == COMPLETE
+
+
+def test_the_first_of_several_sheets_is_read_aloud(save):
+    path = save(notes=[["Read me"]], one=[["a", "b"], ["x", "x"]], two=[["a"], ["y"], ["y"]])
+    with pytest.warns(InputWarning, match="--sheet"):
+        assert read_table(path).n == 1
+    assert read_table(path, sheet="two").n == 2
+    with pytest.raises(InputError, match="Choose from 'notes', 'one', 'two'"):
+        read_table(path, sheet="three")
+
+
+def test_a_workbook_past_a_limit_is_refused_unopened(save, monkeypatch):
+    path = save(data=[["a"], ["x"]])
+    book = openpyxl.load_workbook(path)
+    book.active["ZZ100000"] = "stray"
+    book.save(path)
+    with pytest.raises(InputError, match="reaches cell ZZ100000"):
+        read_table(path)
+    monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 2**20)
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("padding", bytes(2**20))
+    with pytest.raises(InputError, match="unpacks to more than the limit of 1 MB"):
+        read_table(path)
+
+
+@pytest.mark.parametrize("suffix", ["xlsx", "xls", "ods", "parquet", "sav", "dta"])
+@pytest.mark.parametrize("text", ["", "a,b\nx,y\n" * 100])
+def test_a_file_that_is_not_what_its_name_says_is_refused(write, suffix, text):
+    with pytest.raises(InputError, match=r"Save it again"):
+        read_table(write(text, f"data.{suffix}"))
+
+
+@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def test_value_labels_give_the_levels_and_their_order(frame, tmp_path, suffix):
+    coded = frame.map({"low": 1, "mid": 2, "high": 3}.get).astype(float).fillna({"pre": 9})
+    labels = {1: "low", 2: "mid", 3: "high", 9: "refused"}
+    path = tmp_path / f"f.{suffix}"
+    getattr(pyreadstat, f"write_{suffix}")(
+        coded, path, variable_value_labels=dict.fromkeys(coded, labels)
+    )
+    for missing in 9, "refused":
+        table = read_table(path, missing=missing)
+        assert (table.counts, table.levels, table.unordered) == (COUNTS, (SCALE, SCALE), set())
+    completed = read_units(path, missing=9).completed(
+        np.array([[0, 0], [0, 0], [1, 2], [2, 1], [2, 0], [2, 1], [0, 2]])
+    )
+    assert completed.iloc[4:6].to_numpy().tolist() == [[3, 1], [3, 2]]
+
+
+def test_codes_that_spss_declares_missing_are_unobserved(tmp_path):
+    pyreadstat.write_sav(
+        pd.DataFrame({"x": [1, 2, 98, 99, 1]}),
+        tmp_path / "f.sav",
+        variable_value_labels={"x": {1: "yes", 2: "no", 98: "unsure"}},
+        missing_ranges={"x": [{"lo": 98, "hi": 99}]},
+    )
+    assert read_table(tmp_path / "f.sav").counts == {("yes",): 2, ("no",): 1, (None,): 2}
