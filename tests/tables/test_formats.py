@@ -61,6 +61,10 @@ FORMS = {
     "crosstab with margins": lambda f: pd.crosstab(
         f.pre.fillna("NA"), f.post.fillna("NA"), margins=True
     ),
+    "crosstab with its index reset": lambda f: pd.crosstab(
+        f.pre, f.post, dropna=False
+    ).reset_index(),
+    "pivot": lambda f: f.set_axis(pd.Index(list("abcdefg"), name="who")).rename_axis(columns="t"),
     "unstacked": lambda f: f.groupby(["pre", "post"], dropna=False).size().unstack(),
 }
 

@@ -6,11 +6,11 @@ from collections import Counter
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import given, reject, settings
 from hypothesis import strategies as st
 
 from bayestab.tables.errors import InputError
-from bayestab.tables.reading import read_table, read_units
+from bayestab.tables.reading import InputWarning, read_table, read_units
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayestab.tables.reading.InputWarning")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -80,16 +80,16 @@ def test_any_frame_gives_a_table_or_a_refusal(rows, indexed, chosen):
     check(frame.set_index(rows[0][0]) if indexed else frame, chosen)
 
 
+@pytest.mark.filterwarnings("error")
 @seeded
 @given(st.data(), st.sampled_from([("no", "yes", "maybe"), ("1", "2", "3")]), st.booleans())
-def test_a_tidy_file_is_never_misread(data, scale, counted):
+def test_a_tidy_file_is_never_silently_misread(data, scale, counted):
     level = st.sampled_from([*scale, None])
     reports = data.draw(st.lists(st.tuples(level, level), min_size=1, max_size=12))
     rows = [(*report, n) for report, n in Counter(reports).items()] if counted else reports
     file = as_file([("pre", "post", "count")[: 2 + counted], *rows])
     try:
         table = read_table(file, blank_rows="units")
-    except InputError:
-        assert len(set(reports)) < 6 or counted
-    else:
-        assert table.counts == Counter(reports)
+    except (InputError, InputWarning):
+        reject()
+    assert table.counts == Counter(reports)

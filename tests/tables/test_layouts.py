@@ -107,6 +107,18 @@ def test_two_margins_are_never_analysed_as_pairs(read, text, options):
         matched(read(text, **options))
 
 
+def test_a_level_called_all_is_told_from_the_totals(read):
+    text = "x,none,all,All\nnone,5,2,7\nall,1,9,10\nAll,6,11,17\n"
+    assert read(text).to_array().tolist() == [[5, 2], [1, 9]]
+
+
+def test_units_with_measurements_are_not_taken_for_a_crosstab(read):
+    text = "a,b,age,height\nx,x,31,170\nx,y,45,164\ny,x,52,181\n"
+    with pytest.raises(InputError, match="--layout units"):
+        read(text, variables=["a", "b"])
+    assert read(text, variables=["a", "b"], layout="units").n == 3
+
+
 def test_an_absent_row_of_the_long_form_is_an_unobserved_occasion(read):
     table = read(LONG, **ROLES)
     assert table.variables == ("pre", "post")

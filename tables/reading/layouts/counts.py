@@ -92,7 +92,7 @@ def _totals(
                 f"Correct it, or list {label!r} with --levels if it is a level.",
                 row,
             )
-        if marks is possible and not certain and agreeing < 2:
+        if marks is possible and not certain and (agreeing < 2 or counts[rows].sum() < 10):
             raise sheet.error(
                 f"{label!r} may be a level or a total, since the other counts add up to it. "
                 "Label it Total, or list it with --levels.",

@@ -13,6 +13,7 @@ from bayestab.tables.reading.layouts.counts import (
     counted,
     parse_counts,
 )
+from bayestab.tables.reading.layouts.suspects import all_differ
 from bayestab.tables.reading.layouts.tidy import choose
 from bayestab.tables.reading.options import Options
 from bayestab.tables.reading.sheet import Column, Records, Sheet, distinct_rows, first
@@ -29,9 +30,10 @@ def melted(sheet: Sheet, depth: int, options: Options) -> Records:
     """A row for each cell of a crosstab, whose first `depth` columns label its rows."""
     sheet = sheet.take(~np.all([column.empty() for column in sheet.columns], axis=0))
     side, body = list(sheet.columns[:depth]), sheet.columns[depth:]
+    if depth > 1 and not side[0].name and all_differ(side[0]):
+        del side[0]  # row numbers
     heads = sheet.heads or [Column.of(None, [column.header for column in body])]
     top = [head.take(np.arange(len(head.codes))[-len(body) :]) for head in heads]
-    _check_labels(sheet, side, top)
     n, width = len(sheet), len(body)
     rows, across = np.divmod(np.arange(n * width), width)
     cells = Column.of("count", (c.values[c.codes[row]] for row in range(n) for c in body))
@@ -50,9 +52,12 @@ def melted(sheet: Sheet, depth: int, options: Options) -> Records:
     axes = [replace(c, header=name) for c, name in zip([*side, *top], names, strict=True)]
     if len(axes) == 2:
         axes = _with_totals_named(sheet, axes, counts, options)
+    _check_labels(sheet, axes[: len(side)], axes[len(side) :])
     axes = [
         replace(
-            _with_margin(c, options), codes=c.codes[rows if i < depth else across], is_index=False
+            _with_margin(c, options),
+            codes=c.codes[rows if i < len(side) else across],
+            is_index=False,
         )
         for i, c in enumerate(axes)
     ]
@@ -106,11 +111,11 @@ def _with_totals_named(
     ]
     named = []
     for i, axis in enumerate(axes):
-        if known[i] or agreement[i] <= 0.5 or options.lists(axis.name, lasts[i]):
+        if agreement[i] <= 0.5 or options.lists(axis.name, lasts[i]):
             named.append(axis)
-        elif known[1 - i] or agreement[1 - i] > 0.5:
+        elif key(lasts[i]) in TOTALS or known[1 - i] or agreement[1 - i] > 0.5:
             named.append(replace(axis, labels={axis.values[axis.codes[-1]]: "Total"}))
-        elif agreement[i] < 1:
+        elif known[i] or agreement[i] < 1:
             named.append(axis)
         else:
             raise sheet.error(

@@ -1,13 +1,10 @@
 """Whether a sheet is a crosstab."""
 
+import re
 from collections.abc import Sequence
 
 from bayestab.tables.errors import listing
-from bayestab.tables.reading.layouts.counts import (
-    MAYBE_TOTALS,
-    TOTALS,
-    thousands_mark,
-)
+from bayestab.tables.reading.layouts.counts import MAYBE_TOTALS, TOTALS, thousands_mark
 from bayestab.tables.reading.layouts.crosstabs import ZEROS
 from bayestab.tables.reading.layouts.suspects import is_count_name, is_identifier_name
 from bayestab.tables.reading.layouts.tidy import count_column
@@ -25,7 +22,8 @@ _MOST_ROWS = 1000
 """A sheet of more rows is a crosstab only if the user says so."""
 
 _MOST_LEVELS = 50
-_OCCASIONS = {"occasion", "time", "wave", "visit", "period", "round", "rater"}
+_OCCASIONS = {"occasion", "t", "time", "timepoint", "wave", "visit", "period", "round", "rater"}
+_SHARE = re.compile(r"%|pct|percent(age)?|prop(ortion)?|share", re.IGNORECASE)
 _NOT_LEVELS = TOTALS | UNOBSERVED | MAYBE_UNOBSERVED
 
 
@@ -45,7 +43,7 @@ def label_columns(sheet: Sheet, options: Options) -> int | None:
     labelling = [
         i + 1
         for i, column in enumerate(columns)
-        if column.is_index or (not _holds_counts(column, mark) and not sheet.heads)
+        if column.is_index or not _holds_counts(column, mark)
     ]
     strata = [i + 2 for name in options.strata for i in sheet.matches(name) if sheet.frame is None]
     depth = max([1, *labelling, *strata])
@@ -57,11 +55,14 @@ def label_columns(sheet: Sheet, options: Options) -> int | None:
             )
         return depth
     labels, body = columns[:depth], columns[depth:]
-    if len(body) < 2 or len(distinct_rows((c.merged for c in labels), len(sheet))[1]) < len(sheet):
+    if len(body) < (1 if sheet.heads else 2):
         return None
-    if any(is_count_name(column.name) for column in body):
+    if len(distinct_rows((c.codes for c in labels), len(sheet))[1]) < len(sheet):
         return None
-    return depth if _is_crosstab(sheet, labels[-1], body, options) else None
+    names = [column.name for column in body]
+    if any(is_count_name(x) or is_identifier_name(x) or _SHARE.fullmatch(x) for x in names):
+        return None
+    return depth if _is_crosstab(sheet, labels, body, options) else None
 
 
 def _holds_counts(column: Column, mark: str) -> bool:
@@ -71,32 +72,38 @@ def _holds_counts(column: Column, mark: str) -> bool:
     return not column.labels and bool(numbers.sum() >= words.sum())
 
 
-def _is_crosstab(sheet: Sheet, side: Column, body: Sequence[Column], options: Options) -> bool:
+def _is_crosstab(
+    sheet: Sheet, labels: Sequence[Column], body: Sequence[Column], options: Options
+) -> bool:
     """Tell a crosstab from rows of units with numbered levels, or refuse where it may be either."""
-    heads = {key(column.name) for column in body}
+    side, heads = labels[-1], {key(column.name) for column in body}
     down, across = side.seen - _NOT_LEVELS, heads - _NOT_LEVELS
     identified = is_identifier_name(side.name) and side.name != "row"
-    totalled = all(labels & (TOTALS | MAYBE_TOTALS) for labels in (side.seen, heads))
+    totalled = all(keys & (TOTALS | MAYBE_TOTALS) for keys in (side.seen, heads))
     if identified and not totalled:
         return False
     matched = 2 * len(down & across) >= max(len(down | across), 1)
     varied = _varied(body, thousands_mark(sheet, options), options)
     few = len(sheet) <= _MOST_LEVELS
     worded = few and not any(label[-1].isdecimal() for label in down)
-    headed = few and bool(sheet.heads)
+    headed = few and bool(sheet.heads) and all(c.is_index for c in labels[1:])
 
     if named := [column for column in body if options.names(column.name)]:
         listed = all(options.levels_of(column.name) for column in named)
         doubtful = matched or totalled or (varied and worded) or (not listed and (varied or worded))
     elif matched and all(label.isdecimal() for label in down):
         # Numbered occasions down the side can pass for numbered levels.
-        doubtful = down != across or name_key(side.name) in _OCCASIONS
+        doubtful = (down != across and not headed) or name_key(side.name) in _OCCASIONS
         if not doubtful:
             return True
-    elif matched or totalled or (worded and (varied or headed)):
+    elif matched or totalled or (worded and headed):
+        return True
+    elif not headed and (len(labels) > 1 or options.names(side.name)):
+        return False
+    elif worded and varied:
         return True
     else:
-        doubtful = varied or headed or worded
+        doubtful = varied or headed or worded or (few and all(map(str.isdecimal, across)))
     if doubtful:
         raise sheet.error(
             f"{listing(c.name for c in body)} may hold counts or levels. Give --layout crosstab "

@@ -172,14 +172,15 @@ def _tallies(column: Column, sheet: Sheet, variables: list[Column]) -> bool:
     if n < 2 or column.is_index or is_identifier_name(column.name) or _is_serial(column):
         return False
     chosen = [c for c in variables if c is not column]
+    if len(chosen) > 1 and any(map(_is_serial, chosen)):
+        chosen = [c for c in chosen if not _is_serial(c)]
     repeating = [c for c in sheet.columns if c is not column and not all_differ(c)]
     for others in chosen, repeating:
         cells = math.prod(len(_levels(c)) for c in others)
         on_their_scale = _levels(column) <= {key for c in others for key in c.seen}
-        if len(others) > 1 and 4 <= cells <= n <= 3 * cells:
-            suspect = True
-        else:
-            suspect = others is chosen and not on_their_scale
+        # So many units would seldom fall in different cells by chance.
+        crowded = n >= max(4, cells) or n >= max(6, min(cells / 2, math.sqrt(8 * cells)))
+        suspect = crowded or (others is chosen and not on_their_scale)
         if suspect and _tells_rows_apart(others, n):
             return True
     return False

@@ -88,7 +88,9 @@ def _header(rows: list[Cells]) -> int:
     # Details of an export, or a title with a comma, can be as wide as the table.
     gap = next((i for i in range(at, len(rows)) if not rows[i]), len(rows))
     after = next((i for i in candidates if i > gap), None)
-    if after is None or not _holds_names(rows, after) or len(rows[after]) < len(usual):
+    if after is None or len(rows) < after + 4:
+        return at
+    if not _holds_names(rows, after) or len(rows[after]) < len(usual):
         return at
     return after if not any(_recurs(rows, i, after) for i in range(at, gap)) else at
 
