@@ -36,6 +36,15 @@ class Fit:
         return thetas[0] if len(thetas) == 1 else np.concatenate(thetas, axis=-1)
 
     @property
+    def mechanism_parameters(self) -> FloatArray:
+        """Those of each stratum in turn, as (chain, draw, parameter), where they were sampled."""
+        if isinstance(self.model, MarginalModel) and "x" in self.parts[0].extras:
+            x = self.parts[0].extras["x"]
+            return x[..., : x.shape[-1] - self.model.basis.shape[1]]
+        each = [part.extras.get("mechanism", part.theta[..., :0]) for part in self.parts]
+        return np.concatenate(each, axis=-1)
+
+    @property
     def method(self) -> str:
         return ", ".join(dict.fromkeys(part.method for part in self.parts))
 
@@ -67,12 +76,11 @@ def sample(
         raise InputError(
             f"Expected a CensoredModel or a MarginalModel, not a {type(model).__name__}."
         )
-    if method is not None:
-        position(method, METHODS, "method")
     seed = fresh_seed(seed)
     run = Run(np.random.default_rng(seed), draws, chains)
     run.limit(model.theta_table.support.size)
     if isinstance(model, CensoredModel):
+        position(method or "exact", METHODS, "method")
         return Fit(model, tuple(sample_censored(s, method, run) for s in model.strata), seed)
     from bayestab.inference.sampling.marginal import sample_marginal
 

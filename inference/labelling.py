@@ -66,14 +66,18 @@ def to_datatree(fit: "Fit") -> xr.DataTree:
         posterior += _censored_variables(model, fit.parts)
     else:
         posterior += _marginal_variables(model, fit.parts[0])
+    if fit.mechanism_parameters.size:
+        posterior.append(_reporting(model, fit.mechanism_parameters))
     observed = [("count", table.reports.counts, report_axis(table, table.observed))]
     groups = {
         "posterior": dataset(posterior, table),
         "observed_data": dataset(observed, table, leading=0),
     }
     if sampled := [part.stats for part in fit.parts if part.stats]:
-        combine = {name: np.sum if name in ADDITIVE else np.max for name in sampled[0]}
-        stats = [(k, how([each[k] for each in sampled], axis=0), {}) for k, how in combine.items()]
+        stats: list[Named] = []
+        for name in sampled[0]:
+            each = np.array([part[name] for part in sampled])
+            stats.append((name, each.sum(axis=0) if name in ADDITIVE else each.max(axis=0), {}))
         groups["sample_stats"] = dataset(stats, table)
     tree = xr.DataTree.from_dict(groups)
     tree.attrs = {
@@ -96,14 +100,13 @@ def _censored_variables(model: CensoredModel, parts: Sequence[Draws]) -> Iterato
         rates = np.stack([part.extras[f"error_rate_{i}"] for part in parts], axis=2)
         levels = table_axes(table)
         axes = {name: levels[name] for name in (*table.by, *error.depends_on)} | {
-            free_name(f"true_{error.variable}", table): levels[error.validated_by or error.variable],
+            free_name(f"true_{error.variable}", table): levels[
+                error.validated_by or error.variable
+            ],
             free_name(f"recorded_{error.variable}", table): levels[error.variable],
         }
         if not error.known:
             yield f"error_rate_{error.variable}", rates, axes
-    if any(part.extras.get("mechanism", np.zeros(0)).size for part in parts):
-        z = [part.extras.get("mechanism", part.theta[..., :0]) for part in parts]
-        yield _reporting(model, np.concatenate(z, axis=-1))
 
 
 def _reporting(model: CensoredModel | MarginalModel, z: FloatArray) -> Named:
@@ -142,5 +145,3 @@ def _marginal_variables(model: MarginalModel, draws: Draws) -> Iterator[Named]:
         each = draws.theta.reshape(*draws.theta.shape[:2], len(space.strata), -1)
         names = {free_name("parameter", table): model.parameters.names}
         yield "beta", model.parameters.beta(each), strata | names
-    if "x" in draws.extras and (k := draws.extras["x"].shape[-1] - model.basis.shape[1]):
-        yield _reporting(model, draws.extras["x"][..., :k])

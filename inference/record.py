@@ -47,7 +47,7 @@ def encode(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _family(kind: type) -> Iterator[type]:
+def _family(kind: type[object]) -> Iterator[type]:
     yield kind
     for child in kind.__subclasses__():
         yield from _family(child)

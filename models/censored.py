@@ -1,9 +1,9 @@
 """The model of an incomplete table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from bayestab.models.incomplete.mechanisms import (
     resolve_mechanism,
 )
 from bayestab.models.incomplete.misclassification import Misclassification, Recording
-from bayestab.models.incomplete.priors import EvenPrior, GeneralisedPrior, Prior
+from bayestab.models.incomplete.priors import DirichletPrior, EvenPrior, GeneralisedPrior, Prior
 from bayestab.models.matched.parameters import term_root, terms
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError, position, positive
@@ -117,6 +117,10 @@ class CensoredModel:
             said["errors"] = "; ".join(map(str, self.misclassification))
         return said
 
+    def under(self, mechanism: str | Mechanism) -> Self:
+        """This model with another mechanism."""
+        return replace(self, mechanism=resolve_mechanism(mechanism, self.table))
+
     def __repr__(self) -> str:
         return describe(self, self.table, self.assumptions)
 
@@ -162,7 +166,8 @@ class Stratum:
     @cached_property
     def cell_counts(self) -> FloatArray:
         """The Dirichlet parameters of theta, where it is saturated."""
-        if self.model.is_paulino_pereira:
+        same_cells = self.theta_table.variables == self.table.variables
+        if isinstance(self.model.mechanism, Informative) and same_cells:
             return self.model.prior.pair_counts(self.table).totals
         return self.model.prior.cell_counts(self.theta_table)
 
@@ -175,7 +180,9 @@ class Stratum:
             for margin in self.model.structure or ()
         ]
         implied = {
-            tuple(sorted(margin)[v] for v in term) for margin in margins for term in terms(len(margin))
+            tuple(sorted(margin)[v] for v in term)
+            for margin in margins
+            for term in terms(len(margin))
         }
         return sorted(implied | {(v,) for v in range(len(variables))}, key=lambda t: (len(t), t))
 
@@ -210,7 +217,7 @@ def choose_prior(prior: Prior | None, prior_count: float | None) -> Prior:
         return EvenPrior(count=prior_count)
     if prior_count is not None:
         raise InputError("Give a prior or a prior count, not both.")
-    if not isinstance(prior, Prior.__value__):
+    if not isinstance(prior, EvenPrior | DirichletPrior | GeneralisedPrior):
         raise InputError(
             "A prior is an EvenPrior, a DirichletPrior or a GeneralisedPrior. For an array "
             "a[r, j], use DirichletPrior.from_array(table, a)."

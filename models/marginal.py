@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -86,6 +86,9 @@ class MarginalModel:
                 raise InputError(f"The variance must lie between {low:g} and {high:g}.")
         if self.hypothesis:
             self.split(self.hypothesis)
+        for data in self.data if self.is_informative else ():
+            if not self.prior.pair_counts(data).at(data.possible_reports).all():
+                raise InputError("In a matched table, every report needs a positive prior count.")
 
     @cached_property
     def variances(self) -> dict[str, float]:
@@ -97,6 +100,12 @@ class MarginalModel:
             variance = {"margins": 2.0 * free, ASSOCIATION: 2.0 * free**2}
         occasions = self.table.variables[len(self.table.by) :]
         return block_variances(occasions, variance, DEFAULT_VARIANCE)
+
+    @property
+    def common_variance(self) -> float | None:
+        """The variance of every block, if they share one."""
+        values = set(self.variances.values())
+        return float(values.pop()) if len(values) == 1 else None
 
     def scaled(self, factor: float) -> "MarginalModel":
         """This model with every variance multiplied."""
@@ -160,16 +169,19 @@ class MarginalModel:
     @property
     def assumptions(self) -> dict[str, str]:
         """The mechanism and the prior, in words."""
-        values = set(self.variances.values())
         blocks = ", ".join(f"{value:.3g} for {name}" for name, value in self.variances.items())
-        prior = f"variance {values.pop():.3g}" if len(values) == 1 else f"variance {blocks}"
-        said = {"prior": prior}
+        common = self.common_variance
+        said = {"prior": f"variance {common:.3g}" if common else f"variance {blocks}"}
         if self.table.n_incomplete:
             reports = f"; reports {self.prior}" if self.is_informative else ""
             said["mechanism"] = f"{self.mechanism}{reports}"
         if self.hypothesis:
             said["assuming"] = str(self.hypothesis)
         return said
+
+    def under(self, mechanism: str | Mechanism) -> Self:
+        """This model with another mechanism."""
+        return replace(self, mechanism=resolve_mechanism(mechanism, self.table))
 
     def __repr__(self) -> str:
         return describe(self, self.table, self.assumptions)

@@ -10,6 +10,11 @@ class InputError(ValueError):
     """The data or the request is at fault. The message names the cause and the cure."""
 
 
+def printable(text: str) -> str:
+    """Spell out control characters, so that a user's text cannot steer the terminal."""
+    return "".join(c if c.isprintable() or c == "\xa0" else ascii(c)[1:-1] for c in text)
+
+
 def listing(names: Iterable[object], most: int = 12) -> str:
     """Names for a message: quoted, so that they stay text, and cut short if they are many."""
     shown = [repr(name) for name in islice(names, most + 1)]

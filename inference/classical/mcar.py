@@ -3,7 +3,7 @@
 import numpy as np
 
 from bayestab.inference.classical.outcome import ClassicalTest, fewer_df, joined, small_counts
-from bayestab.inference.incomplete.em import (
+from bayestab.inference.modes.mar import (
     mar_mode,
     pooled_by_pattern,
     reporting_log_likelihood,

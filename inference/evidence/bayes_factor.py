@@ -2,39 +2,36 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from bayestab.inference.classical import ClassicalTest, classical_tests
+from bayestab.inference.classical.outcome import joined
+from bayestab.inference.estimands.effects import effects_of
+from bayestab.inference.evidence.binary import BinaryPairs, binary_pairs
 from bayestab.inference.evidence.calibration import DECISIVE, calibrate_variance, with_variance
 from bayestab.inference.evidence.comparison import (
     Comparison,
     Evidence,
     default_mcse,
-    resolve_method,
 )
-from bayestab.inference.evidence.regions import log_posterior_probability, log_prior_probability
+from bayestab.inference.evidence.regions import weigh_region
 from bayestab.inference.evidence.results import (
     BayesFactor,
     Conflict,
     Nearby,
-    Probability,
-    Ranked,
-    Ranking,
 )
 from bayestab.inference.fit import Fit
-from bayestab.inference.matched.effects import effects_of
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Run, fresh_seed
-from bayestab.inference.sampling.importance import LogEstimate
-from bayestab.inference.sampling.marginal import SubspaceSampler
+from bayestab.inference.sampling.marginal import resolve_method, sample_marginal
 from bayestab.models.marginal import MarginalModel
-from bayestab.models.matched.hypotheses import Hypothesis, resolve_hypothesis
+from bayestab.models.matched.hypotheses import Homogeneity, Hypothesis, Symmetry, resolve_hypothesis
 from bayestab.models.matched.regions import Region
-from bayestab.tables.errors import InputError, positive
+from bayestab.tables.errors import InputError
 
 log = logging.getLogger("bayestab")
 
@@ -77,10 +74,10 @@ def bayes_factor(
         if calibrate or contrast_variance is not None:
             raise InputError("A region has no contrast to calibrate. Set --variance instead.")
         tested, region = model, hypothesis
-        evidence, prior, posterior = _weigh_region(model, region, method, mcse, rng)
+        evidence, prior, posterior = weigh_region(model, region, method, mcse, rng)
 
         def rescaled(factor: float) -> Evidence:
-            return _weigh_region(model.scaled(factor), region, "quickest", ROUGH_MCSE, rng)[0]
+            return weigh_region(model.scaled(factor), region, "quickest", ROUGH_MCSE, rng)[0]
 
     else:
         hypothesis = resolve_hypothesis(hypothesis)
@@ -103,7 +100,7 @@ def bayes_factor(
     log.info("Estimating the effects")
     # The ends of an HDI need many draws, which small tables can afford.
     run = Run(rng, 4000 if model.space.size <= 30 and not model.table.n_incomplete else 1000)
-    fitted = Fit(model, (SubspaceSampler(model, model.basis).quickest(run),), seed)
+    fitted = Fit(model, (sample_marginal(model, "quickest", run),), seed)
     return BayesFactor(
         model=tested,
         hypothesis=hypothesis,
@@ -121,7 +118,8 @@ def bayes_factor(
         conflict=conflict,
         prior_probability=prior,
         posterior_probability=posterior,
-        classical=_classical(model, hypothesis),
+        classical=tests_beside(model, hypothesis),
+        binary=_binary(model, hypothesis),
         effects=tuple(effects_of(model.table, fitted.theta)),
         fit=fitted,
     )
@@ -136,23 +134,20 @@ def wider_model(model: MarginalModel, against: Hypothesis | str | None) -> Margi
     return replace(model, hypothesis=model.hypothesis & wider if model.hypothesis else wider)
 
 
-def _classical(model: MarginalModel, hypothesis: Hypothesis | Region) -> dict[str, ClassicalTest]:
-    """A region has no test of its own, so it is shown with those of homogeneity."""
-    if isinstance(hypothesis, Region):
-        return classical_tests(replace(model, hypothesis=None), resolve_hypothesis("homogeneity"))
-    return classical_tests(model, hypothesis)
+def tests_beside(model: MarginalModel, hypothesis: Hypothesis | Region) -> dict[str, ClassicalTest]:
+    """The classical tests of the hypothesis, and always Stuart and Maxwell's of homogeneity."""
+    tests = {} if isinstance(hypothesis, Region) else classical_tests(model, hypothesis)
+    if "stuart_maxwell" not in tests:
+        of_margins = classical_tests(replace(model, hypothesis=None), Homogeneity())
+        if test := of_margins.get("stuart_maxwell"):
+            tests["stuart_maxwell"] = replace(test, note=joined("tests homogeneity", test.note))
+    return tests
 
 
-def _weigh_region(
-    model: MarginalModel, region: Region, method: str, mcse: float, rng: np.random.Generator
-) -> tuple[Evidence, Probability, Probability]:
-    before = log_prior_probability(model, region, 0.4 * mcse, rng)
-    after = log_posterior_probability(model, region, method, 0.85 * mcse, rng)
-    return (
-        replace(after, log=after.log - before),
-        Probability(before.value, before.mcse),
-        Probability(min(after.log.value, 0), after.log.mcse),
-    )
+def _binary(model: MarginalModel, hypothesis: Hypothesis | Region) -> BinaryPairs | None:
+    plain = model.table.shape == (2, 2) and not model.table.n_incomplete and not model.hypothesis
+    about_margins = isinstance(hypothesis, Region | Homogeneity | Symmetry)
+    return binary_pairs(model.table) if plain and about_margins else None
 
 
 def _nearby(rescaled: Callable[[float], Evidence]) -> tuple[Nearby, ...]:
@@ -176,69 +171,3 @@ def _conflict(comparison: Comparison) -> Conflict | None:
     observed = float(table.reports.certain_counts[agree].sum() / table.n)
     far = abs(fitted - observed) > 3 * math.sqrt(max(fitted * (1 - fitted), 1e-12) / table.n)
     return Conflict(observed, fitted) if far else None
-
-
-def rank(
-    model: MarginalModel,
-    hypotheses: Sequence[Hypothesis | Region | str],
-    *,
-    prior_probabilities: Sequence[float] | None = None,
-    method: str | None = None,
-    mcse: float | None = None,
-    seed: int | None = None,
-) -> Ranking:
-    """The posterior probability of each hypothesis, and of the model that contains them all.
-
-    Every prior is the model's, conditioned on the hypothesis. Nothing is calibrated, since that
-    would give each hypothesis a different wider model.
-
-    Args:
-        model: The matched table and its prior.
-        hypotheses: The hypotheses to rank.
-        prior_probabilities: A weight for each hypothesis, and last one for the model. By default
-            they are equal.
-        method: As for `bayes_factor`.
-        mcse: As for `bayes_factor`.
-        seed: Makes the result repeatable.
-    """
-    model = wider_model(model, None)
-    method, mcse, seed = resolve_method(model, method), default_mcse(model, mcse), fresh_seed(seed)
-    if isinstance(hypotheses, str) or not hypotheses:
-        raise InputError("Give a list of the hypotheses to rank.")
-    rivals = [h if isinstance(h, Region) else resolve_hypothesis(h) for h in hypotheses]
-    _refuse_twins(model, rivals)
-    given = [1.0] * (len(rivals) + 1) if prior_probabilities is None else prior_probabilities
-    if len(given) != len(rivals) + 1:
-        raise InputError("Give a prior probability for each hypothesis, and last the model's.")
-    priors = np.array([positive(p, "A prior probability") for p in given]) / sum(given)
-    rng = np.random.default_rng(seed)
-    found = [
-        _weigh_region(model, h, method, mcse, rng)[0]
-        if isinstance(h, Region)
-        else Comparison(model, h).log_bf01(method, mcse, rng)
-        for h in rivals
-    ]
-    logs = [*(evidence.log for evidence in found), LogEstimate(0.0, 0.0)]
-    log_odds = np.log(priors) + [estimate.value for estimate in logs]
-    chances = np.exp(log_odds - np.logaddexp.reduce(log_odds))
-    slopes = np.diag(chances) - np.outer(chances, chances)
-    errors = np.linalg.norm(slopes * [estimate.mcse for estimate in logs], axis=1)
-    rows = [
-        Ranked(h, e.value, e.mcse, float(p), float(c), float(error), _classical(model, h) if h else {})
-        for h, e, p, c, error in zip([*rivals, None], logs, priors, chances, errors, strict=True)
-    ]
-    methods = ", ".join(dict.fromkeys(evidence.method for evidence in found))
-    return Ranking(model, tuple(rows[i] for i in np.argsort(-log_odds)), mcse, methods, seed)
-
-
-def _refuse_twins(model: MarginalModel, rivals: list[Hypothesis | Region]) -> None:
-    """One hypothesis under two names would get twice its prior probability."""
-    seen: list[tuple[Hypothesis | Region, np.ndarray | None]] = []
-    for rival in rivals:
-        omega = None if isinstance(rival, Region) else model.split_nested(rival)[1]
-        projector = None if omega is None else omega @ omega.T
-        for other, known in seen:
-            same = projector is not None and known is not None and np.allclose(projector, known)
-            if same or other == rival:
-                raise InputError(f"In this table, {other} and {rival} are the same. Keep one.")
-        seen.append((rival, projector))

@@ -40,7 +40,7 @@ def _expected_reports(table: Table, theta: FloatArray) -> dict[Report, float]:
 def perfect_data(model: MarginalModel, hypothesis: Hypothesis) -> Table:
     """The counts that the null model expects at its mode, for as many units as there are."""
     mechanism = model.mechanism if isinstance(model.mechanism, CompleteCases) else "mar"
-    null = Comparison(replace(model, mechanism=mechanism), hypothesis).null  # type: ignore[arg-type]
+    null = Comparison(model.under(mechanism), hypothesis).null
     theta = null.read(null.guide.mean)[0]
     counts: Counter[Report] = Counter()
     for key, table, cells in zip(
@@ -76,7 +76,8 @@ def calibrate_variance(
     grid = np.geomspace(VARIANCE_RANGE[0], widest, 4000)
     guesses = np.log1p(grid[:, None] * information).sum(axis=1) / 2
 
-    goal, tried = math.log(target), []
+    goal = math.log(target)
+    tried: list[tuple[float, float]] = []
     guess = min(goal, guesses[-1])
     for _ in range(12):
         capped = bool(guess >= guesses[-1])

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from bayestab.inference.evidence.bridge import log_mass_ratio
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws
 from bayestab.inference.sampling.importance import MAX_DRAWS, Importance, LogEstimate, refine
@@ -16,7 +15,7 @@ from bayestab.models.densities.structures import Marginal
 from bayestab.models.marginal import MarginalModel
 from bayestab.models.matched.hypotheses import Hypothesis
 from bayestab.tables.arrays import FloatArray
-from bayestab.tables.errors import InputError, position, positive
+from bayestab.tables.errors import InputError, positive
 
 LOG_SQRT_TAU = 0.5 * math.log(math.tau)
 
@@ -30,14 +29,6 @@ class Evidence:
     estimator: str
     draws: Draws | None = None
     """The wider model's NUTS draws, if it was sampled."""
-
-
-def resolve_method(model: MarginalModel, method: str | None) -> str:
-    """NUTS by default. "quickest" is importance sampling, and NUTS where that fails its check."""
-    if method is None:
-        return "quickest" if model.is_informative else "nuts"
-    position(method, ["nuts", "importance", "quickest"], "method for a Bayes factor named")
-    return method
 
 
 def default_mcse(model: MarginalModel, mcse: float | None) -> float:
@@ -58,6 +49,8 @@ def integral_ratio(
         except UnreliableResult:
             if method == "importance":
                 raise
+    from bayestab.inference.evidence.bridge import log_mass_ratio  # nutpie is slow to import
+
     estimate, estimator, draws = log_mass_ratio(null, full, mcse, rng)
     return Evidence(estimate, "nuts", estimator, draws)
 
@@ -71,20 +64,15 @@ class Comparison:
     contrast_variance: float | None = None
     """The prior variance of omega, where it differs from the model's one common variance."""
 
-    @property
-    def common_variance(self) -> float | None:
-        values = set(self.model.variances.values())
-        return values.pop() if len(values) == 1 else None
-
     @cached_property
     def bases(self) -> tuple[FloatArray, FloatArray]:
         """Map standard normals to x under the hypothesis, and under the wider model."""
         psi, omega = self.model.split_nested(self.hypothesis)
         if self.contrast_variance is not None:
-            if self.common_variance is None:
+            if self.model.common_variance is None:
                 raise InputError("A contrast variance needs one common variance for the rest.")
             variance = positive(self.contrast_variance, "The contrast variance")
-            omega = omega * math.sqrt(variance / self.common_variance)
+            omega = omega * math.sqrt(variance / self.model.common_variance)
         return psi, np.hstack([psi, omega])
 
     @property
@@ -146,7 +134,7 @@ def log_possible(
     structure = Marginal(model.space, basis)
 
     def weigh(n: int) -> FloatArray:
-        draws = (rng.standard_normal(basis.shape[1]) for _ in range(n))
+        draws = (rng.standard_normal(structure.start.shape) for _ in range(n))
         log_priors = np.array([structure(x)[0] for x in draws])
         return np.where(np.isfinite(log_priors), 0.0, log_priors)
 

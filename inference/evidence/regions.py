@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 import scipy
 from arviz_stats.base import array_stats
 
 from bayestab.inference.evidence.comparison import LOG_SQRT_TAU, Evidence, integral_ratio
+from bayestab.inference.evidence.results import Probability
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import MAX_VALUES, Run
 from bayestab.inference.sampling.importance import MAX_DRAWS, Importance, LogEstimate
 from bayestab.inference.sampling.marginal import Sampler, SubspaceSampler
-from bayestab.models.densities.charted import Charted, MarginPrior
+from bayestab.models.densities.charted import Charted
+from bayestab.models.densities.posterior import StandardNormal
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.marginal import MarginalModel
 from bayestab.models.matched.regions import Region
@@ -70,7 +73,7 @@ def log_prior_probability(
     estimate = _count(draw, mcse, most, 0.02 * _can_chart(model))
     if estimate.mcse > 1.5 * mcse and _can_chart(model):
         size = len(space.margin_coordinates)
-        charted = Charted(MarginPrior(size), space, region)
+        charted = Charted(StandardNormal(size), space, region)
         try:
             mass = Importance(charted, rng).log_mass(mcse) - LogEstimate(size * LOG_SQRT_TAU, 0)
             estimate = min(estimate, mass, key=lambda candidate: candidate.mcse)
@@ -93,7 +96,7 @@ def log_posterior_probability(
     used = []
 
     def draw(n: int) -> BoolArray:
-        draws = getattr(whole, method)(Run(rng, n))
+        draws = whole.by_method(method, Run(rng, n))
         used.append(draws.method)
         return region.contains(space, space.margins(draws.theta))
 
@@ -105,3 +108,16 @@ def log_posterior_probability(
         return Evidence(estimate, used[-1], "share of draws")
     within = Sampler(model, Charted(whole.density, space, region))
     return integral_ratio(within, whole, method, mcse, rng, MAX_DRAWS)
+
+
+def weigh_region(
+    model: MarginalModel, region: Region, method: str, mcse: float, rng: np.random.Generator
+) -> tuple[Evidence, Probability, Probability]:
+    """The log Bayes factor, and the prior and the posterior probability."""
+    before = log_prior_probability(model, region, 0.4 * mcse, rng)
+    after = log_posterior_probability(model, region, method, 0.85 * mcse, rng)
+    return (
+        replace(after, log=after.log - before),
+        Probability(before.value, before.mcse),
+        Probability(min(after.log.value, 0), after.log.mcse),
+    )

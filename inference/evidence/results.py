@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from bayestab.inference.classical import ClassicalTest
+from bayestab.inference.estimands.effects import Effect
+from bayestab.inference.evidence.binary import BinaryPairs
 from bayestab.inference.fit import Fit
-from bayestab.inference.matched.effects import Effect
 from bayestab.inference.result import Result
 from bayestab.inference.sampling.draws import Diagnostics
 from bayestab.models.marginal import MarginalModel
@@ -82,6 +83,8 @@ class BayesFactor(Result):
     """Of a region. A subspace has none."""
     posterior_probability: Probability | None
     classical: dict[str, ClassicalTest]
+    binary: BinaryPairs | None
+    """The closed forms for a 2x2 table, which have a different prior."""
     effects: tuple[Effect, ...]
     """Under the model as it was given, so never under a calibrated prior."""
     fit: Fit

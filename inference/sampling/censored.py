@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayestab.inference.incomplete.moments import StageMoments, TreeMoments, closed_form
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.inference.sampling.exact import allocate, normalise, sample_nested, sample_stages
+from bayestab.inference.sampling.moments import StageMoments, TreeMoments, closed_form
 from bayestab.models.censored import Stratum
 from bayestab.models.incomplete.latent import Stages
 from bayestab.tables.arrays import FloatArray
@@ -55,8 +55,7 @@ def _stages_by_nuts(stages: Stages, table: Table, run: Run) -> Draws:
         log_gammas = density.evaluate(x)[1].reshape(run.total, -1)
         ends = starts_of(np.array([len(part) for part in shapes]))[1:3]
         within, split, groups = np.split(log_gammas, ends, axis=1)
-        groups = np.exp(groups - groups.max(axis=1, keepdims=True)) if random_groups else None
-        sizes = stages.group_shapes[None] if groups is None else groups
+        sizes = softmax(groups) if random_groups else stages.group_shapes[None]
         mass = normalise(within, stages.group_starts) * sizes[:, stages.groups]
         mass /= sizes.sum(axis=1, keepdims=True)
         splits = normalise(split, reports.starts)

@@ -40,7 +40,7 @@ def _worst(values: FloatArray) -> tuple[float, float]:
     return float(np.nan_to_num(r_hat, nan=np.inf).max()), float(np.nan_to_num(ess).min())
 
 
-def examine(draws: Draws, table: Table) -> tuple[Diagnostics, list[str]]:
+def examine(draws: Draws, table: Table | None) -> tuple[Diagnostics, list[str]]:
     """A run's diagnostics, and each way in which it fails.
 
     In a table of many cells and over two variables, the strict limits apply to its two-way
@@ -49,7 +49,7 @@ def examine(draws: Draws, table: Table) -> tuple[Diagnostics, list[str]]:
     if not np.isfinite(draws.theta).all():
         return Diagnostics(np.inf, 0), ["some draws are not numbers"]
     watched = [(draws.theta, MAX_R_HAT, MIN_ESS)]
-    if len(table.shape) > 2 and draws.theta.shape[-1] > FEW_CELLS:
+    if table and len(table.shape) > 2 and draws.theta.shape[-1] > FEW_CELLS:
         margins = _two_way_margins(table, draws.theta)
         watched = [(margins, MAX_R_HAT, MIN_ESS), (draws.theta, MAX_CELL_R_HAT, MIN_CELL_ESS)]
     figures, faults = [], []
@@ -70,11 +70,13 @@ def examine(draws: Draws, table: Table) -> tuple[Diagnostics, list[str]]:
 
 
 def until_sound[T](
-    attempt: Callable[[T], Draws], settings: Sequence[T], table: Table, run: Run
+    attempt: Callable[[T], Draws], settings: Sequence[T], table: Table | None, run: Run
 ) -> Draws:
     """Run with each of the settings in turn, and return the first run that passes."""
     if run.chains < 2 or run.total < 2 * MIN_ESS:
-        raise InputError(f"Convergence checks need 2 or more chains and {2 * MIN_ESS} draws in all.")
+        raise InputError(
+            f"Convergence checks need 2 or more chains and {2 * MIN_ESS} draws in all."
+        )
     for count, setting in enumerate(settings, start=1):
         draws = attempt(setting)
         diagnostics, faults = examine(draws, table)

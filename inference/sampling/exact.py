@@ -27,7 +27,7 @@ def normalise(log_values: FloatArray, starts: IntArray) -> FloatArray:
 
 def _shares(values: FloatArray, starts: IntArray) -> FloatArray:
     totals = np.add.reduceat(values, starts[:-1], axis=-1)
-    return values / np.repeat(totals, np.diff(starts), axis=-1)
+    return np.asarray(values / np.repeat(totals, np.diff(starts), axis=-1))
 
 
 def dirichlets(
@@ -99,7 +99,7 @@ def _break_sticks(
     return np.maximum(theta, 0).reshape(n, width), counts.reshape(n, width)
 
 
-def sample_stages(stages: Stages, run: Run, keep_reports: bool = False) -> Draws:
+def sample_stages(stages: Stages, run: Run) -> Draws:
     """theta and the completed counts under informative censoring."""
     reports, shapes = stages.reports, stages.split_shapes
     pieces = 1 - np.log(NEGLIGIBLE) * reports.by_report(shapes)
@@ -108,12 +108,10 @@ def sample_stages(stages: Stages, run: Run, keep_reports: bool = False) -> Draws
     # A report of one cell is a stick that never breaks.
     stick_shapes = np.where(reports.sizes[reports.owners] == 1, NEGLIGIBLE, shapes)
     theta, counts = np.zeros((2, run.total, reports.n_cells))
-    kept = np.empty((run.total, len(reports) * keep_reports))
 
     def fill(job: tuple[slice, np.random.Generator]) -> None:
         rows, rng = job
         mass = report_probabilities(rng, stages, len(theta[rows]))
-        kept[rows] = mass[:, : kept.shape[1]]
         if len(broken):
             theta[rows], counts[rows] = _break_sticks(
                 rng, broken, stick_shapes[sticks[reports.owners]], mass[:, sticks]
@@ -126,10 +124,7 @@ def sample_stages(stages: Stages, run: Run, keep_reports: bool = False) -> Draws
     step = max(1, BATCH // 4 // (len(reports) + len(drawn.cells)))
     batches = [slice(start, start + step) for start in range(0, run.total, step)]
     in_threads(fill, list(zip(batches, run.rng.spawn(len(batches)), strict=True)))
-    extras = {"latent_counts": run.by_chain(counts)}
-    if keep_reports:
-        extras["report_probability"] = run.by_chain(kept)
-    return Draws("exact", run.by_chain(theta), extras)
+    return Draws("exact", run.by_chain(theta), {"latent_counts": run.by_chain(counts)})
 
 
 def nested_reports(reports: Reports) -> list[tuple[IntArray, float]] | None:

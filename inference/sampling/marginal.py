@@ -14,7 +14,7 @@ from bayestab.inference.sampling.reweighted import Reweighted
 from bayestab.models.densities.posterior import Density, forward_posterior, marginal_posterior
 from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray
-from bayestab.tables.errors import InputError
+from bayestab.tables.errors import position
 
 if TYPE_CHECKING:
     from bayestab.inference.sampling.nuts import Nuts
@@ -46,7 +46,7 @@ class Sampler:
 
         return Nuts(self.density, self.model.table, self.read, self.guide)
 
-    def nuts(self, run: Run) -> Draws:
+    def sample(self, run: Run) -> Draws:
         return self._nuts.sample(run)
 
 
@@ -73,36 +73,42 @@ class SubspaceSampler(Sampler):
 
         return Nuts(forward, self.model.table, read, ladder=LADDER[:1])
 
-    def nuts(self, run: Run) -> Draws:
+    def sample(self, run: Run) -> Draws:
         """Ordinary log-linear coordinates are quickest. The marginal ones are the more robust."""
         try:
             if self._forward:
                 return self._forward.sample(run)
         except UnreliableResult:
             self._forward = None
-        return super().nuts(run)
+        return super().sample(run)
 
     def importance(self, run: Run) -> Draws:
         table = self.model.table
         if self.model.is_informative and self.basis.shape[1] == len(self.basis):
-            propose = Reweighted(self.model, self.basis, run.rng).propose
-            return sample_independently(propose, lambda eta: (self.theta(eta), {}), table, run)
+            exact = Reweighted(self.model, self.basis, run.rng)
+            return sample_independently(exact.propose, exact.read, table, run)
         proposal = Importance(self.density, run.rng, self.guide)
         proposal.require_efficiency(0.02)
         return sample_independently(proposal.propose, self.read, table, run)
 
-    def quickest(self, run: Run) -> Draws:
+    def by_method(self, method: str, run: Run) -> Draws:
+        """The method "quickest" is importance sampling, and NUTS where that fails its checks."""
         try:
-            return self.importance(run)
+            if method != "nuts":
+                return self.importance(run)
         except UnreliableResult:
-            return self.nuts(run)
+            if method == "importance":
+                raise
+        return self.sample(run)
+
+
+def resolve_method(model: MarginalModel, method: str | None) -> str:
+    """By default NUTS. Under informative censoring, reweighted exact draws are tried first."""
+    if method is None:
+        return "quickest" if model.is_informative else "nuts"
+    position(method, ["nuts", "importance", "quickest"], "matched-table method")
+    return method
 
 
 def sample_marginal(model: MarginalModel, method: str | None, run: Run) -> Draws:
-    """By default NUTS. Under informative censoring, reweighted exact draws are tried first."""
-    if method not in (None, "nuts", "importance"):
-        raise InputError(f"A marginal model is fitted by 'nuts' or 'importance', not {method!r}.")
-    sampler = SubspaceSampler(model, model.basis)
-    if method is None and model.is_informative:
-        return sampler.quickest(run)
-    return sampler.importance(run) if method == "importance" else sampler.nuts(run)
+    return SubspaceSampler(model, model.basis).by_method(resolve_method(model, method), run)

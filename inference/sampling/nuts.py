@@ -55,7 +55,7 @@ class Nuts:
     def __init__(
         self,
         density: Density,
-        table: Table,
+        table: Table | None,
         read: Callable[[FloatArray], tuple[FloatArray, dict[str, FloatArray]]],
         guide: Gaussian | None = None,
         ladder: tuple[Care, ...] = LADDER,

@@ -52,23 +52,29 @@ class Reweighted:
         self.model, self.basis, self.rng = model, basis, rng
         self.to_coordinates = np.linalg.pinv(basis)
         self.omega = complement(column_space(basis / np.linalg.norm(basis, axis=0)))
-        each = [stages(table, model.prior) for table in model.data]
+        each = [stages(table, model.prior, every_report=True) for table in model.data]
         sizes = np.concatenate([s.reports.sizes for s in each])
         offsets = [cells.start for cells in model.space.cell_slices]
         self.n_reports = len(sizes)
         self.starts = starts_of(np.concatenate([[len(s.reports) for s in each], sizes]))
-        self.shapes = np.concatenate([s.report_shapes for s in each] + [s.split_shapes for s in each])
+        self.shapes = np.concatenate(
+            [s.report_shapes for s in each] + [s.split_shapes for s in each]
+        )
         self.owners = np.repeat(np.arange(len(sizes)), sizes)
-        self.cells = np.concatenate([s.reports.cells + k for s, k in zip(each, offsets, strict=True)])
+        self.cells = np.concatenate(
+            [s.reports.cells + k for s, k in zip(each, offsets, strict=True)]
+        )
         self.cell_counts = np.bincount(self.cells, self.shapes[self.n_reports :])
         self.by_cell = np.argsort(self.cells, kind="stable")
 
     def _draw(self, n: int) -> FloatArray:
         return _log_shares(log_gammas(self.rng, self.shapes, n), self.starts)
 
+    def _log_joint(self, y: FloatArray) -> FloatArray:
+        return y[..., self.owners] + y[..., self.n_reports :]
+
     def _log_theta(self, y: FloatArray) -> FloatArray:
-        log_mu = y[:, self.owners] + y[:, self.n_reports :]
-        return _log_sums(log_mu[:, self.by_cell], starts_of(np.bincount(self.cells)))
+        return _log_sums(self._log_joint(y)[..., self.by_cell], starts_of(np.bincount(self.cells)))
 
     def _log_prior_ratio(self, log_theta: FloatArray) -> FloatArray:
         """The marginal prior over the Dirichlet one, up to a constant that all subspaces share."""
@@ -87,9 +93,14 @@ class Reweighted:
         return np.asarray(ratio - scales - size / 2 * np.log(2 * np.pi))
 
     def propose(self, n: int) -> tuple[FloatArray, FloatArray]:
-        """Exact draws of log theta, and their log weights under the unrestricted model."""
-        log_theta = self._log_theta(self._draw(n))
-        return log_theta, self._log_prior_ratio(log_theta)
+        """Exact draws, and their log weights under the unrestricted model."""
+        y = self._draw(n)
+        return y, self._log_prior_ratio(self._log_theta(y))
+
+    def read(self, y: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
+        """theta, and the probability of each possible report and cell."""
+        joint = np.exp(self._log_joint(y))
+        return np.exp(self._log_theta(y)), {"joint": joint}
 
     @cached_property
     def _directions(self) -> FloatArray:
@@ -109,7 +120,7 @@ class Reweighted:
         spread = np.cov(linear @ np.exp(self._log_theta(self._draw(PILOT))).T)
         linear = np.linalg.solve(np.linalg.cholesky(np.atleast_2d(spread)), linear)[:, self.cells]
         of_reports = np.add.reduceat(linear * split, starts_of(np.bincount(self.owners))[:-1], 1)
-        return np.hstack([of_reports, linear * mass]) / totals
+        return np.asarray(np.hstack([of_reports, linear * mass]) / totals)
 
     def _slide(self, y: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
         """How far each draw goes to reach omega = 0, where it ends, and d omega / d distance."""

@@ -10,19 +10,6 @@ from bayestab.tables.arrays import FloatArray
 STEP = 1e-6
 
 
-class MarginPrior:
-    """The prior of the margins' coordinates alone, which is standard normal."""
-
-    def __init__(self, size: int) -> None:
-        self.start = np.zeros(size)
-
-    def __call__(self, x: FloatArray) -> tuple[float, FloatArray]:
-        return -0.5 * x.dot(x), -x
-
-    def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        return -0.5 * np.sum(points**2, axis=-1), points
-
-
 class Charted:
     """`inner`, whose last coordinates are the margins', with those replaced by the region's chart.
 
@@ -51,7 +38,9 @@ class Charted:
     @np.errstate(all="ignore")
     def __call__(self, x: FloatArray) -> tuple[float, FloatArray]:
         k, steps = self.size, STEP * np.eye(self.size)
-        own, log_jacobians = self._margin_coordinates(x[-k:] + np.vstack([steps, -steps, 0 * x[-k:]]))
+        own, log_jacobians = self._margin_coordinates(
+            x[-k:] + np.vstack([steps, -steps, 0 * x[-k:]])
+        )
         value, gradient = self.inner(np.concatenate([x[:-k], own[-1]]))
         change = own @ gradient[-k:] + log_jacobians
         gradient[-k:] = (change[:k] - change[k:-1]) / (2 * STEP)

@@ -76,9 +76,7 @@ def _solve(lower: FloatArray, x: FloatArray) -> None:
 
 
 @kernel
-def _step_length(
-    theta: FloatArray, margin_of: IntArray, step: FloatArray, descent: float
-) -> float:
+def _step_length(theta: FloatArray, margin_of: IntArray, step: FloatArray, descent: float) -> float:
     """Backtrack along a Newton step until the convex objective has fallen enough."""
     longest = 1e-300
     for a in range(len(step)):

@@ -150,7 +150,7 @@ class Misclassified:
             self.recording.matrices, self.free, rates, places, strict=True
         ):
             flows *= rate.ravel()[place]
-            value += scipy.special.xlogy(matrix, rate).sum() if free.any() else 0
+            value += float(scipy.special.xlogy(matrix, rate).sum()) if free.any() else 0
         recorded = np.bincount(targets, flows) + 1e-300
 
         def pullback(d_eta: FloatArray) -> FloatArray:

@@ -44,14 +44,13 @@ class Stages:
         """The posterior Dirichlet parameters of the reports within their groups."""
         return self.report_prior + self.reports.counts
 
-    def before_data(self) -> "Stages":
-        """The same stages with no units, whose posterior is the prior."""
-        reports = replace(self.reports, counts=np.zeros(len(self.reports)))
-        return replace(self, reports=reports)
 
+def stages(table: Table, prior: Prior, every_report: bool = False) -> Stages:
+    """The stages of a table without strata. Pairs whose prior count is zero are left out.
 
-def stages(table: Table, prior: Prior) -> Stages:
-    """The stages of a table without strata. Pairs whose prior count is zero are left out."""
+    The reports that no unit gave matter to theta only through their total in each cell. Unless
+    `every_report` is asked for, they are merged into one report for each cell.
+    """
     counts = prior.pair_counts(table)
     observed = table.reports
     for report in np.flatnonzero(observed.by_report(counts.at(observed)) == 0)[:1]:
@@ -63,7 +62,8 @@ def stages(table: Table, prior: Prior) -> Stages:
         )
     if isinstance(prior, GeneralisedPrior):
         return _by_pattern(table, prior)
-    # The reports that no unit gave matter only through their total in each cell.
+    if every_report:
+        return _in_one_group(table.possible_reports, counts.at(table.possible_reports))
     a = counts.at(observed)
     rest = counts.totals - observed.by_cell(a)
     rest[rest < 1e-12 * counts.totals] = 0
@@ -75,13 +75,17 @@ def stages(table: Table, prior: Prior) -> Stages:
         np.concatenate([observed.counts, np.zeros(len(cells))]),
         np.concatenate([observed.patterns, np.full_like(cells, -1)]),
     )
-    reports, a = _without_zeros(merged, np.concatenate([a, rest]))
+    return _in_one_group(merged, np.concatenate([a, rest]))
+
+
+def _in_one_group(reports: Reports, a: FloatArray) -> Stages:
+    reports, a = without_zeros(reports, a)
     return Stages(reports, np.zeros(len(reports), np.int64), np.ones(1), reports.by_report(a), a)
 
 
 def _by_pattern(table: Table, prior: GeneralisedPrior) -> Stages:
     possible = table.possible_reports
-    reports, a = _without_zeros(possible, prior.pair_counts(table).at(possible))
+    reports, a = without_zeros(possible, prior.pair_counts(table).at(possible))
     report_prior = prior.report_counts(table)
     used, groups = np.unique(reports.patterns, return_inverse=True)
     if prior.fixed_patterns and not table.n:
@@ -90,7 +94,8 @@ def _by_pattern(table: Table, prior: GeneralisedPrior) -> Stages:
     return Stages(reports, groups, group_prior, report_prior[report_prior > 0], a)
 
 
-def _without_zeros(reports: Reports, a: FloatArray) -> tuple[Reports, FloatArray]:
+def without_zeros(reports: Reports, a: FloatArray) -> tuple[Reports, FloatArray]:
+    """The reports without the pairs whose prior count is zero, and the counts that remain."""
     sizes = np.bincount(reports.owners[a > 0], minlength=len(reports))
     kept = replace(reports, starts=starts_of(sizes), cells=reports.cells[a > 0])
     return kept.select(sizes > 0), a[a > 0]

@@ -111,10 +111,14 @@ class Selection(Mechanism):
             for cause in dict.fromkeys([causes] if isinstance(causes, str) else causes)
         ]
 
-    def __str__(self) -> str:
+    @property
+    def dependence(self) -> str:
         links = "; ".join(f"missing {missing} depends on {cause}" for missing, cause in self.links)
-        prior = f"{links}; log odds ratios have prior sd {self.scale:g}"
-        return f"{self.name} ({prior if links else 'missing completely at random'})"
+        return links or "missing completely at random"
+
+    def __str__(self) -> str:
+        prior = f"; log odds ratios have prior sd {self.scale:g}" * bool(self.links)
+        return f"{self.name} ({self.dependence}{prior})"
 
     def check(self, table: Table) -> None:
         for link in self.links:

@@ -121,7 +121,11 @@ class Recording:
         for error in self.errors:
             true, recorded, *others = (
                 self.table.levels[self.table.axis(name)]
-                for name in (error.validated_by or error.variable, error.variable, *error.depends_on)
+                for name in (
+                    error.validated_by or error.variable,
+                    error.variable,
+                    *error.depends_on,
+                )
             )
             copies = int(np.prod([len(levels) for levels in others]))
             matrices.append(np.tile(error.matrix(true, recorded), (copies, 1)))

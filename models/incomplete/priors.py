@@ -161,7 +161,7 @@ class GeneralisedPrior:
             sampling, so the pattern probabilities are the observed shares.
     """
 
-    base: EvenPrior | DirichletPrior = EvenPrior()  # noqa: RUF009 - immutable
+    base: EvenPrior | DirichletPrior = EvenPrior()
     patterns: float | ByPattern | None = None
     reports: float | Mapping[str, float] | None = None
     fixed_patterns: bool = False

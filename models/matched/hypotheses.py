@@ -264,7 +264,9 @@ class Within(Hypothesis):
         tables = space.table.strata
         chosen = position(tuple(self.stratum), list(tables), "stratum")
         blocks = [np.zeros((stratum.root.shape[1], 0)) for stratum in space.strata]
-        blocks[chosen] = self.hypothesis.contrasts(Space(space.strata[chosen].table, space.variances))
+        blocks[chosen] = self.hypothesis.contrasts(
+            Space(space.strata[chosen].table, space.variances)
+        )
         return scipy.linalg.block_diag(*blocks)
 
 
@@ -305,5 +307,7 @@ def resolve_hypothesis(hypothesis: Hypothesis | str, scores: Scores = None) -> H
     for part in hypothesis.split("&"):
         name = "-".join(part.lower().replace("_", " ").split())
         kind = list(NAMED.values())[position(name, list(NAMED), "hypothesis")]
-        members.append(kind(scores) if issubclass(kind, UniformAssociation | LinearShift) else kind())
+        members.append(
+            kind(scores) if issubclass(kind, UniformAssociation | LinearShift) else kind()
+        )
     return members[0] if len(members) == 1 else Intersection(tuple(members))

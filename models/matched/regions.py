@@ -27,7 +27,9 @@ class Region(ABC):
     def contains(self, space: Space, margins: FloatArray) -> BoolArray: ...
 
     @abstractmethod
-    def limits(self, earlier: FloatArray, level: int, used: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def limits(
+        self, earlier: FloatArray, level: int, used: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
         """The range of one probability, given the earlier occasions and the mass already used."""
 
     def chart(self, space: Space, u: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -78,7 +80,9 @@ class Increasing(Region):
         cumulative = margins[..., self.sequence(space), :-1].cumsum(axis=-1)
         return np.asarray((np.diff(cumulative, axis=-2) <= 0).all(axis=(-3, -2, -1)))
 
-    def limits(self, earlier: FloatArray, level: int, used: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def limits(
+        self, earlier: FloatArray, level: int, used: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
         return 0 * used, earlier[..., -1, : level + 1].sum(axis=-1) - used
 
 
@@ -101,7 +105,9 @@ class Equivalence(Region):
     def contains(self, space: Space, margins: FloatArray) -> BoolArray:
         return np.asarray((np.ptp(margins, axis=-2) <= self.tolerance).all(axis=(-2, -1)))
 
-    def limits(self, earlier: FloatArray, level: int, used: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def limits(
+        self, earlier: FloatArray, level: int, used: FloatArray
+    ) -> tuple[FloatArray, FloatArray]:
         low = np.maximum(earlier.max(axis=-2) - self.tolerance, 0)
         high = earlier.min(axis=-2) + self.tolerance
         return (

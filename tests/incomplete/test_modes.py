@@ -7,8 +7,8 @@ import pytest
 from pytest import approx
 from scipy import optimize, special
 
-from bayestab.inference.incomplete.em import mar_mode
-from bayestab.inference.incomplete.modes import mode
+from bayestab.inference.modes.mar import mar_mode
+from bayestab.inference.modes.mode import mode
 from bayestab.models.censored import CensoredModel
 from bayestab.models.incomplete.mechanisms import Hierarchical, Selection, Tilt
 from bayestab.models.incomplete.misclassification import Misclassification

@@ -24,8 +24,10 @@ class Summary:
     median: float | None
     hdi_low: float | None
     hdi_high: float | None
-    p_positive: float
-    """The posterior probability that it is above zero, or above one for a ratio."""
+    null: float | None
+    """The value that means no effect: 0, or 1 for a ratio. A probability has none."""
+    p_positive: float | None
+    """The posterior probability that it is above `null`."""
     bounds: tuple[float, float] | None = None
     """The identification bounds: the least and the most that the sample allows."""
     bounds_interval: tuple[float, float] | None = None
@@ -36,7 +38,7 @@ def hdi(draws: FloatArray, mass: float = MASS) -> tuple[FloatArray, FloatArray]:
     """The shortest interval with this share of the draws, for draws of shape (draw, ...).
 
     Near the optimum the widths barely differ, so they are smoothed before the least is picked.
-    That about halves the Monte Carlo error of the ends.
+    For a symmetric posterior that cuts the Monte Carlo error of the ends by about 40%.
     """
     ordered = np.sort(draws, axis=0)
     inside = min(round(mass * len(ordered)), len(ordered) - 1)
@@ -44,7 +46,7 @@ def hdi(draws: FloatArray, mass: float = MASS) -> tuple[FloatArray, FloatArray]:
         widths = np.nan_to_num(ordered[inside:] - ordered[: len(ordered) - inside], nan=np.inf)
         # The window narrows towards the ends, where the optimum of a one-sided density lies.
         start = np.arange(len(widths))
-        reach = np.minimum(start, start[::-1]) // 2
+        reach = np.minimum(np.minimum(start, start[::-1]), len(start) // 3)
         scaled = np.minimum(widths / np.maximum(widths.min(axis=0), 1e-300), 1e3)
     sums = np.concatenate([np.zeros_like(scaled[:1]), scaled.cumsum(axis=0)])
     smoothed = (sums[start + reach + 1] - sums[start - reach]).T / (2 * reach + 1)
@@ -52,7 +54,7 @@ def hdi(draws: FloatArray, mass: float = MASS) -> tuple[FloatArray, FloatArray]:
     return np.take_along_axis(ordered, best, 0)[0], np.take_along_axis(ordered, best + inside, 0)[0]
 
 
-def summarise_draws(name: str, draws: FloatArray, null: float = 0.0) -> Summary:
+def summarise_draws(name: str, draws: FloatArray, null: float | None = 0.0) -> Summary:
     """Summarise draws of any shape as draws of one number."""
     draws = np.ravel(draws).astype(float)
     if np.isnan(draws).any():
@@ -73,7 +75,8 @@ def summarise_draws(name: str, draws: FloatArray, null: float = 0.0) -> Summary:
         _if_finite(median),
         _if_finite(low),
         _if_finite(high),
-        p_positive=float(np.mean(draws > null)),
+        null,
+        None if null is None else float(np.mean(draws > null)),
     )
 
 

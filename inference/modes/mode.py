@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 import scipy
 
-from bayestab.inference.incomplete.em import (
+from bayestab.inference.modes.factors import Exponents, path_model
+from bayestab.inference.modes.mar import (
     mar_mode,
     pooled_by_pattern,
     report_log_likelihood,
     reporting_log_likelihood,
 )
-from bayestab.inference.incomplete.mode_factors import Exponents, path_model
-from bayestab.inference.incomplete.mode_search import highest_points
+from bayestab.inference.modes.search import highest_points
 from bayestab.inference.result import Result
 from bayestab.models.censored import CensoredModel, Stratum
 from bayestab.models.incomplete.latent import stages

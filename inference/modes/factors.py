@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayestab.inference.incomplete.mode_search import Factor, PathModel
+from bayestab.inference.modes.search import Factor, PathModel
 from bayestab.models.censored import Stratum
 from bayestab.models.incomplete.reporting import Reporting
 from bayestab.tables.arrays import FloatArray, IntArray

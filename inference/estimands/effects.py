@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 
-from bayestab.inference.summaries import Summary, summarise_draws
+from bayestab.inference.estimands.summaries import Summary, summarise_draws
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.table import Cell, Table
 
@@ -60,7 +60,9 @@ def effects_of(table: Table, theta: FloatArray) -> list[Effect]:
         for a, b in combinations(range(len(names)), 2):
             joint = full.sum(axis=tuple(v + 1 for v in range(len(names)) if v not in (a, b)))
             for kind, values in _measures(joint, ordinal):
-                by_level = zip(levels, values.T, strict=False) if values.ndim > 1 else [(None, values)]
+                by_level = (
+                    zip(levels, values.T, strict=False) if values.ndim > 1 else [(None, values)]
+                )
                 effects += [
                     Effect(kind, (names[a], names[b]), level, key, summarise_draws(kind, draws))
                     for level, draws in by_level

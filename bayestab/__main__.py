@@ -1,0 +1,5 @@
+"""`python -m bayestab` is the `bayestab` command."""
+
+from bayestab.cli import main
+
+main()

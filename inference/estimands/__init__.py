@@ -1,0 +1,1 @@
+"""Quantities of interest: their posteriors, and what the sample alone says of them."""

@@ -1,1 +1,0 @@
-"""Analyses of matched tables that build on a fit."""

@@ -1,0 +1,1 @@
+"""Posterior modes and maximum likelihood estimates."""

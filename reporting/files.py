@@ -1,0 +1,50 @@
+"""Writing files so that nothing is lost, and so that text stays text in a spreadsheet."""
+
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bayestab.tables.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A lone sign and a signed number are values. Anything else that starts so would run as a formula.
+FORMULA = re.compile(r"\s*(?![-+]+$|[-+][\d.,]+(?:[eE][-+]?\d+)?%?\s*$)[-+=@].", re.DOTALL)
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """A scratch file that takes the place of `path` only once it has been written whole."""
+    target = Path(path).resolve()
+    scratch = target.with_name(f".{target.name}.{secrets.token_hex(4)}.part")
+    try:
+        if target.exists() and not target.is_file():
+            raise InputError(f"Cannot write {str(path)!r}: it is not a regular file.")
+        scratch.touch()
+        if target.exists():
+            scratch.chmod(target.stat().st_mode)
+        yield scratch
+        scratch.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {str(path)!r}: {error.strerror or error}.") from None
+    finally:
+        if scratch.exists():
+            scratch.unlink()
+
+
+def _as_text(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and FORMULA.match(value) else value
+
+
+def for_spreadsheets(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The frame with an apostrophe before any text that a spreadsheet would run as a formula."""
+    safe = frame.rename(columns=_as_text)
+    for i, dtype in enumerate(frame.dtypes):
+        column = frame.iloc[:, i]
+        if dtype.kind == "O" and any(_as_text(value) is not value for value in column.unique()):
+            safe.isetitem(i, column.map(_as_text).array)
+    return safe
