@@ -1,18 +1,25 @@
 """The No-U-Turn sampler, run by nutpie on a whitened density."""
 
+import ctypes
 import logging
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 import numpy as np
 import nutpie
+import pyarrow
+from numpy.typing import NDArray
 from nutpie.compiled_pyfunc import from_pyfunc
+from threadpoolctl import threadpool_limits
 
 from bayestab.inference.sampling.checks import until_sound
 from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.inference.sampling.gaussian import Gaussian, laplace
 from bayestab.models.densities.posterior import Density
+from bayestab.models.densities.whitened import whitened
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError
 from bayestab.tables.table import Table
@@ -21,6 +28,7 @@ log = logging.getLogger("bayestab")
 
 MAX_WHITENED = 1_200
 MAX_COORDINATES = 5_000
+GIL_WAS_HELD = 0  # CPython's PyGILState_LOCKED
 
 # ArviZ's name for each statistic, and nutpie's.
 STATS = {
@@ -43,7 +51,7 @@ class Care:
     thin: int
 
 
-LADDER = (Care(200, 0.85, 10, 1), Care(600, 0.95, 10, 2), Care(1000, 0.99, 11, 4))
+LADDER = (Care(120, 0.82, 10, 1), Care(600, 0.95, 10, 2), Care(1000, 0.99, 11, 4))
 
 
 class Nuts:
@@ -91,12 +99,7 @@ class Nuts:
     def _run(self, run: Run, care: Care) -> tuple[FloatArray, dict[str, Any]]:
         density, guide, size = self.density, self.guide, len(self.density.start)
         centre, root = (guide.mean, guide.root) if guide else (density.start, None)
-
-        def log_density(u: FloatArray) -> tuple[float, FloatArray]:
-            if root is None:
-                return density(centre + u)
-            value, gradient = density(centre + root.dot(u))
-            return value, gradient.dot(root)
+        log_density, length = whitened(density, centre, root), run.draws * care.thin
 
         def start(seed: int) -> FloatArray:
             u = np.random.default_rng(seed).normal(scale=1 if guide else 0.1, size=size)
@@ -107,28 +110,59 @@ class Nuts:
         model = from_pyfunc(
             size,
             lambda: log_density,
-            lambda *_: lambda u: {"u": u},
+            lambda *_: _recorder(care.tune + length),
             [np.dtype(float)],
             [(size,)],
             ["u"],
             make_initial_point_fn=start,
         )
-        trace = nutpie.sample(
-            model,
-            draws=run.draws * care.thin,
-            tune=care.tune,
-            chains=run.chains,
-            cores=None if size > 150 else 1,  # a small gradient spends its time in the GIL
-            seed=int(run.rng.integers(2**63)),
-            target_accept=care.target_accept,
-            maxdepth=care.max_depth,
-            save_warmup=False,
-            progress_bar=False,
+        in_parallel = size > 100  # a small gradient spends most of its time holding the GIL
+        with threadpool_limits(1, "blas") if in_parallel else nullcontext():
+            trace = nutpie.sample(
+                model,
+                draws=length,
+                tune=care.tune,
+                chains=run.chains,
+                cores=None if in_parallel else 1,
+                seed=int(run.rng.integers(2**63)),
+                target_accept=care.target_accept,
+                maxdepth=care.max_depth,
+                progress_bar=False,
+                return_raw_trace=True,
+            )
+        positions, reports = (
+            [*map(pyarrow.record_batch, part)] for part in trace.get_arrow_trace()
         )
-        every = {ours: trace["sample_stats"][theirs].values for ours, theirs in STATS.items()}
-        stats = {name: values[:, :: care.thin] for name, values in every.items()}
+
+        def kept(columns: list[Any]) -> NDArray[Any]:
+            """Each chain's values after tuning, as (chain, draw, transition, value)."""
+            values = np.array([column.to_numpy(zero_copy_only=False) for column in columns])
+            after = values.reshape(run.chains, care.tune + length, -1)[:, care.tune :]
+            return after.reshape(run.chains, run.draws, care.thin, -1)
+
+        every = {ours: kept([r[theirs] for r in reports])[..., 0] for ours, theirs in STATS.items()}
+        stats = {name: values[..., -1] for name, values in every.items()}
         # Thinning must hide neither a divergence nor the work done.
-        stats["diverging"] = every["diverging"].reshape(run.chains, -1, care.thin).any(axis=-1)
-        stats["n_steps"] = every["n_steps"].reshape(run.chains, -1, care.thin).sum(axis=-1)
-        u = trace["posterior"]["u"].values[:, :: care.thin]
+        stats["diverging"] = every["diverging"].any(axis=-1)
+        stats["n_steps"] = every["n_steps"].sum(axis=-1)
+        u = kept([chain["u"].flatten() for chain in positions])[:, :, -1]
         return guide.colour(u) if guide else centre + u, stats
+
+
+def _recorder(length: int) -> Callable[[FloatArray], dict[str, FloatArray]]:
+    """What nutpie calls after each transition of one chain.
+
+    nutpie's threads build and destroy a Python thread state around every call, which costs more
+    than a gradient. Holding one open from the first transition to the last spares them that.
+    """
+    transitions = count(1)
+
+    def record(u: FloatArray) -> dict[str, FloatArray]:
+        transition = next(transitions)
+        if transition == 1:
+            ctypes.pythonapi.PyGILState_Ensure()
+        if transition == length:
+            ctypes.pythonapi.PyGILState_Release(GIL_WAS_HELD)
+        return {"u": u}
+
+    return record
