@@ -8,3 +8,4 @@ from bayestab.inference.result import Result
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 Result.show = lambda result, medium: __getattr__(f"to_{medium}")(result)
+Result.draw = lambda result: __getattr__("plot")(result)

@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import plots as plots
 from .inference.classical import classical_tests as classical_tests
 from .inference.classical import constrained_fit as constrained_fit
 from .inference.classical import mcar_test as mcar_test
@@ -43,6 +44,7 @@ from .models.matched.hypotheses import Symmetry as Symmetry
 from .models.matched.hypotheses import UniformAssociation as UniformAssociation
 from .models.matched.regions import Equivalence as Equivalence
 from .models.matched.regions import Increasing as Increasing
+from .reporting.plots import plot as plot
 from .reporting.text import to_json as to_json
 from .reporting.text import to_text as to_text
 from .tables.errors import InputError as InputError

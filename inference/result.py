@@ -1,7 +1,10 @@
 """What every result shares, and the error for one that cannot be trusted."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class UnreliableResult(RuntimeError):
@@ -15,6 +18,11 @@ class Result:
     """
 
     show: ClassVar[Callable[[Any, str], str]]
+    draw: ClassVar[Callable[[Any], "Figure"]]
 
     def __repr__(self) -> str:
         return Result.show(self, "text")
+
+    def plot(self) -> "Figure":
+        """This result's natural plot. `bayestab.plots` has the others."""
+        return Result.draw(self)

@@ -41,6 +41,17 @@ def _prior_theta(model: MarginalModel, run: Run) -> FloatArray:
     raise UnreliableResult("The structural zeros rule out almost all that the prior allows.")
 
 
+def prior_cells(model: Model, run: Run) -> FloatArray:
+    """theta before any data, as (chain, draw, cell)."""
+    if isinstance(model, MarginalModel):
+        return _prior_theta(model, run)
+    if model.structure is not None or isinstance(model.prior, GeneralisedPrior):
+        return _prior_joint(model, run)[0]
+    shapes = [stratum.cell_counts for stratum in model.strata]
+    starts = np.cumsum([0, *map(len, shapes)])
+    return run.by_chain(dirichlets(run.rng, np.concatenate(shapes), starts, run.total))
+
+
 def _prior_joint(model: Model, run: Run) -> tuple[FloatArray, list[FloatArray]]:
     """theta, and mu in each stratum, before any data."""
     if not isinstance(model, MarginalModel):
