@@ -98,6 +98,21 @@ def _step_length(theta: FloatArray, margin_of: IntArray, step: FloatArray, desce
 
 
 @kernel
+def _separates(scores: FloatArray, wanted: FloatArray, margin_of: IntArray) -> bool:
+    """Whether the margins' mean score is above every cell's, which proves that no table fits."""
+    highest, mean, scale = -np.inf, 0.0, 0.0
+    for j in range(len(margin_of)):
+        score = 0.0
+        for v in range(margin_of.shape[1]):
+            score += scores[margin_of[j, v]]
+        highest = max(highest, score)
+    for a in range(len(scores)):
+        mean += scores[a] * wanted[a]
+        scale = max(scale, abs(scores[a]))
+    return mean > highest + 1e-13 * scale
+
+
+@kernel
 def invert(effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArray) -> int:
     """Fill in the log theta that has these margins and this interaction, and say how it went.
 
@@ -159,6 +174,8 @@ def invert(effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArr
         for a in range(size):
             step[a] = wanted[a] - margins[a]
         _solve(lower, step)
+        if n_cells < s**k and _separates(step, wanted, margin_of):
+            return INFEASIBLE
         descent = 0.0
         for a in range(size):
             descent += step[a] * (wanted[a] - margins[a])

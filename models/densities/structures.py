@@ -76,7 +76,10 @@ class Marginal:
             if np.isfinite(log_prior) and eta.min() > -25:  # not merely on the edge
                 self.start = x
                 return
-        raise InputError("With these structural zeros, the hypothesis cannot hold.")
+        raise InputError(
+            "With these structural zeros, the hypothesis cannot hold unless other cells are empty "
+            "too. Choose another with --hypothesis, such as quasi-independence."
+        )
 
     def __call__(self, x: FloatArray) -> Point:
         effects, eta, value = self.root.dot(x), np.empty(self.n_cells), -0.5 * x.dot(x)
