@@ -9,12 +9,13 @@ import typer
 
 import bayestab as bt
 from bayestab.cli.parsing import items, items_of, json_value, number
-from bayestab.tables.errors import InputError
+from bayestab.tables.errors import InputError, position
 
 if TYPE_CHECKING:
     from bayestab.models.matched.hypotheses import Hypothesis
     from bayestab.models.matched.regions import Region
 
+REGIONS = ("increasing", "decreasing", "equivalence")
 NAMES = (
     "homogeneity (the default), symmetry, quasi-symmetry, independence, quasi-independence, "
     "uniform-association, linear-shift, same-shift, increasing, decreasing or equivalence"
@@ -44,6 +45,8 @@ class Hypotheses:
     ] = None
 
     def chosen(self, table: "bt.Table") -> "list[Hypothesis | Region]":
+        if self.stratum is not None and not table.by:
+            raise InputError("--stratum picks one of the strata. Name their column with --by.")
         default = "homogeneity" if self.tolerance is None else "equivalence"
         names = [name.lower() for name in items_of(self.hypothesis)]
         names = names or [default] * (self.constraint is None)
@@ -64,8 +67,16 @@ class Hypotheses:
         return None if self.against is None else self.linear(self.against)
 
     def linear(self, name: str) -> "Hypothesis":
-        from bayestab.models.matched.hypotheses import resolve_hypothesis
+        from bayestab.models.matched.hypotheses import NAMED, resolve_hypothesis
 
+        for part in name.lower().split("&"):
+            part = "-".join(part.replace("_", " ").split())
+            if part in REGIONS:
+                raise InputError(
+                    f"{part} is a region, which can be neither joined by & nor tested against. "
+                    "Name it alone in --hypothesis, and what it assumes in --against."
+                )
+            position(part, [*NAMED, *REGIONS], "hypothesis")
         scores = [number(score, "--scores") for score in items(self.scores or "")] or None
         levels = bt.Homogeneity(items(self.at_levels) if self.at_levels else None)
         parts = resolve_hypothesis(name, scores).parts
@@ -75,7 +86,7 @@ class Hypotheses:
         return hypothesis if self.stratum is None else hypothesis.within(*items(self.stratum))
 
     def _region(self, name: str, table: "bt.Table") -> "Region | None":
-        if name not in ("increasing", "decreasing", "equivalence"):
+        if name not in REGIONS:
             return None
         if self.stratum is not None:
             raise InputError(f"--stratum applies to linear hypotheses, and {name} is a region.")

@@ -12,6 +12,11 @@ from bayestab.reporting.documents import phrases as say
 from bayestab.reporting.documents.blocks import Block, Document, Grid, as_json, document
 from bayestab.reporting.documents.estimates import effect_blocks, effects_json, model_json
 
+INFORMATIVE = (
+    "Under informative censoring the data cannot show where the incomplete units lie, so this "
+    "evidence rests on the prior however many units there are. Compare it with --mechanism mar."
+)
+
 
 def _wider(model: MarginalModel) -> str:
     return str(model.hypothesis or "unrestricted")
@@ -53,6 +58,8 @@ def _cautions(result: BayesFactor) -> Iterator[str]:
             f"The Monte Carlo error did not come down to {result.mcse_target:g} within the draws "
             "that this table allows."
         )
+    if result.model.is_informative:
+        yield INFORMATIVE
     if conflict := result.conflict:
         yield (
             f"This prior conflicts with the data: it fits {conflict.fitted:.3f} as the share of "
@@ -77,7 +84,8 @@ def _(result: BayesFactor) -> Document:
     tests = {test.name: say.classical(test) for test in result.classical.values()}
     if pairs := result.binary:
         tests |= _binary_facts(pairs)
-    note = f" ({result.fit.model.assumptions['prior']})"
+    assuming = f", assuming {model.hypothesis}" if model.hypothesis else ""
+    note = f" ({result.fit.model.assumptions['prior']}{assuming})"
     occasions = say.joined(model.space.occasions)
     return Document(
         f"{say.capital(str(result.hypothesis))}: {occasions}",
@@ -158,15 +166,17 @@ def _(result: Ranking) -> Document:
     facts["method"] = say.sampling(result.method, None, result.seed)
     header = ["hypothesis", "prior", "posterior", "log BF01", "G-squared"]
     best = result.rows[0]
+    error = max(math.ceil(1000 * best.probability_mcse), 1) / 1000
     notes = dict.fromkeys(t.note for row in result.rows if (t := row.classical.get("g_squared")))
     short = [r for r in result.rows if r.log_bf01_mcse > result.mcse_target]
     sentence = (
         f"The most probable is {best.hypothesis or _wider(model)}, at "
-        f"{say.chance(best.probability)} (Monte Carlo error {best.probability_mcse:.3f}). Each "
+        f"{say.chance(best.probability)} (Monte Carlo error at most {error:.3f}). Each "
         f"Bayes factor is against the {_wider(model)} model, and each prior is that model's, "
         "given the hypothesis. A wider variance favours the simpler hypotheses."
     )
     blocks: list[Block] = [facts, Grid("Posterior probabilities", header, rows), sentence]
+    blocks += [INFORMATIVE] * model.is_informative
     blocks += [f"G-squared: {note}." for note in notes if note]
     blocks += [f"Not every Monte Carlo error came down to {result.mcse_target:g}."] * bool(short)
     return Document(f"Hypotheses about {say.joined(model.space.occasions)}", blocks)
