@@ -130,6 +130,11 @@ class MarginalModel:
         return [units_used(table, self.mechanism) for table in self.table.strata.values()]
 
     @property
+    def is_unrestricted(self) -> bool:
+        """Whether neither a hypothesis nor structural zeros restrict the margins."""
+        return self.hypothesis is None and not self.table.structural_zeros
+
+    @property
     def is_informative(self) -> bool:
         return bool(self.table.n_incomplete) and isinstance(self.mechanism, Informative)
 

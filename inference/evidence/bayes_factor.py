@@ -61,12 +61,13 @@ def bayes_factor(
             the default if the model states no variance. "common" is the poster's one variance.
         target: That Bayes factor.
         contrast_variance: The variance of what the hypothesis sets to zero, in place of a rule.
-        method: "nuts" or "importance". The default is NUTS, except that under informative
-            censoring importance sampling is tried first.
+        method: "nuts" or "importance". The default is NUTS, except that for a region or under
+            informative censoring, importance sampling is tried first.
         mcse: The Monte Carlo error of log BF01 to reach: 0.01, or 0.05 past 100 cells.
         seed: Makes the result repeatable.
     """
     model = wider_model(model, against)
+    method = method or ("quickest" if isinstance(hypothesis, Region) else None)
     method, mcse, seed = resolve_method(model, method), default_mcse(model, mcse), fresh_seed(seed)
     rng, calibration, conflict = np.random.default_rng(seed), None, None
     prior = posterior = None

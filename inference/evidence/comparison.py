@@ -139,7 +139,7 @@ def log_possible(
         return np.where(np.isfinite(log_priors), 0.0, log_priors)
 
     try:
-        return refine(weigh, mcse)
+        return refine(weigh, mcse, bounded=True)
     except UnreliableResult:
         raise UnreliableResult(
             "The structural zeros rule out almost all the margins that the prior allows, so its "

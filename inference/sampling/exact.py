@@ -9,7 +9,8 @@ from bayestab.models.incomplete.latent import Stages
 from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.reports import Reports
 
-BATCH = 1_000_000
+BATCH = 120_000
+FEW_PAIRS = 1000
 NEGLIGIBLE = 1e-17
 
 
@@ -67,61 +68,69 @@ def report_probabilities(rng: np.random.Generator, stages: Stages, n: int) -> Fl
     return within * dirichlets(rng, groups, np.array([0, len(groups)]), n)[:, stages.groups]
 
 
-def _break_sticks(
-    rng: np.random.Generator, reports: Reports, shapes: FloatArray, mass: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    """Split each report's mass and units over its cells, one random piece at a time.
+class _Sticks:
+    """Splits reports over their cells one random piece at a time.
 
     A Dirichlet vector is a stick broken at Beta(1, total shape) fractions, with each piece given
     to a cell drawn by the shapes. With a tiny total, the first piece is all but the whole stick,
     so this costs far less than a gamma variable for every cell.
     """
-    n, width = len(mass), reports.n_cells
-    totals, ladder = reports.by_report(shapes), np.cumsum(reports.shares(shapes))
-    even = bool((shapes == shapes[reports.starts[reports.owners]]).all())
-    report, row = np.tile(np.arange(len(reports)), n), np.repeat(np.arange(n) * width, len(reports))
-    left, units = mass.ravel(), reports.counts.astype(np.int64)[report]
-    theta, counts = np.zeros(n * width), np.zeros(n * width)
-    while len(report):
-        first, sizes, spot = reports.starts[report], reports.sizes[report], rng.random(len(report))
-        member = spot * sizes if even else np.searchsorted(ladder, report + spot) - first
-        bins = row + reports.cells[first + np.clip(member.astype(np.int64), 0, sizes - 1)]
-        theta += np.bincount(bins, left, len(theta))
-        counts += np.bincount(bins, units, len(theta))
-        # Where more than a negligible part of the stick is left, take that part back.
-        decay = rng.standard_exponential(len(report)) / totals[report]
-        more = np.flatnonzero(decay < -np.log(NEGLIGIBLE))
-        rest = np.exp(-decay[more])
-        report, row, bins = report[more], row[more], bins[more]
-        left, units = left[more] * rest, rng.binomial(units[more], rest)
-        theta -= np.bincount(bins, left, len(theta))
-        counts -= np.bincount(bins, units, len(theta))
-    return np.maximum(theta, 0).reshape(n, width), counts.reshape(n, width)
+
+    def __init__(self, reports: Reports, shapes: FloatArray) -> None:
+        self.reports = reports
+        # A report of one cell is a stick that never breaks.
+        self.totals = np.where(reports.sizes == 1, NEGLIGIBLE, reports.by_report(shapes))
+        even = (shapes == shapes[reports.starts[reports.owners]]).all()
+        self.ladder = None if even else np.cumsum(reports.shares(shapes))
+
+    def _cells(self, report: IntArray, spot: FloatArray) -> IntArray:
+        first, sizes = self.reports.starts[report], self.reports.sizes[report]
+        if self.ladder is None:
+            return self.reports.cells[first + (spot * sizes).astype(np.int64)]
+        pairs = np.searchsorted(self.ladder, report + spot)
+        return self.reports.cells[np.clip(pairs, first, first + sizes - 1)]
+
+    def split(self, rng: np.random.Generator, mass: FloatArray) -> FloatArray:
+        """Each cell's share of this (draw, report) mass, and of the units, as (2, draw, cell)."""
+        n, width = len(mass), self.reports.n_cells
+        report, row = np.arange(len(self.reports)), np.arange(n)[:, None] * width
+        left = mass, np.broadcast_to(self.reports.counts, mass.shape)
+        sums = np.zeros((2, n * width))
+        while len(report):
+            bins = row + self._cells(report, rng.random(left[0].shape))
+            sums += [np.bincount(bins.ravel(), x.ravel(), n * width) for x in left]
+            # Where more than a negligible part of the stick is left, take that part back.
+            wear, totals = rng.standard_exponential(bins.shape), self.totals[report]
+            more = np.nonzero(wear < -np.log(NEGLIGIBLE) * totals)
+            report, row, totals = (
+                np.broadcast_to(x, bins.shape)[more] for x in (report, row, totals)
+            )
+            rest = np.exp(-wear[more] / totals)
+            left = left[0][more] * rest, rng.binomial(left[1][more].astype(np.int64), rest) * 1.0
+            sums -= [np.bincount(bins[more], x, n * width) for x in left]
+        return np.maximum(sums, 0).reshape(2, n, width)
 
 
 def sample_stages(stages: Stages, run: Run) -> Draws:
     """theta and the completed counts under informative censoring."""
     reports, shapes = stages.reports, stages.split_shapes
     pieces = 1 - np.log(NEGLIGIBLE) * reports.by_report(shapes)
-    sticks = (pieces < 1.5) | (reports.sizes == 1) if len(shapes) > 1000 else pieces < 0
-    broken, drawn = reports.select(sticks), reports.select(~sticks)
-    # A report of one cell is a stick that never breaks.
-    stick_shapes = np.where(reports.sizes[reports.owners] == 1, NEGLIGIBLE, shapes)
+    brittle = ((pieces < 1 + reports.sizes / 8) | (reports.sizes == 1)) & (len(shapes) > FEW_PAIRS)
+    sticks = _Sticks(reports.select(brittle), shapes[brittle[reports.owners]])
+    drawn, drawn_shapes = reports.select(~brittle), shapes[~brittle[reports.owners]]
     theta, counts = np.zeros((2, run.total, reports.n_cells))
 
     def fill(job: tuple[slice, np.random.Generator]) -> None:
         rows, rng = job
         mass = report_probabilities(rng, stages, len(theta[rows]))
-        if len(broken):
-            theta[rows], counts[rows] = _break_sticks(
-                rng, broken, stick_shapes[sticks[reports.owners]], mass[:, sticks]
-            )
+        if brittle.any():
+            theta[rows], counts[rows] = sticks.split(rng, mass.compress(brittle, axis=1))
         if len(drawn):
-            splits = dirichlets(rng, shapes[~sticks[reports.owners]], drawn.starts, len(mass))
-            theta[rows] += drawn.by_cell(mass[:, ~sticks][:, drawn.owners] * splits)
+            splits = dirichlets(rng, drawn_shapes, drawn.starts, len(mass))
+            theta[rows] += drawn.by_cell(mass[:, ~brittle][:, drawn.owners] * splits)
             counts[rows] += drawn.by_cell(allocate(rng, drawn, splits))
 
-    step = max(1, BATCH // 4 // (len(reports) + len(drawn.cells)))
+    step = max(1, BATCH // (len(reports) + len(drawn.cells)))
     batches = [slice(start, start + step) for start in range(0, run.total, step)]
     in_threads(fill, list(zip(batches, run.rng.spawn(len(batches)), strict=True)))
     return Draws("exact", run.by_chain(theta), {"latent_counts": run.by_chain(counts)})

@@ -1,4 +1,4 @@
-"""Importance sampling from a Student t that starts at the Laplace approximation."""
+"""Importance sampling from a mixture of Student ts that starts at the Laplace approximation."""
 
 import math
 from collections.abc import Callable
@@ -17,9 +17,11 @@ from bayestab.tables.table import Table
 
 MAX_PARETO_K = 0.7
 MIN_EFFECTIVE = 100
+HEAVY_SHARE = 0.25
 PILOT = 2000
 MAX_DRAWS = 600_000
-BATCH_VALUES = 2_000_000
+BATCH_VALUES = 300_000
+MAX_VALUES = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -84,19 +86,37 @@ def log_mean(log_weights: FloatArray) -> LogEstimate:
     return LogEstimate(float(smoothed.max() + np.log(mean)), float(error / mean), k)
 
 
-def refine(weigh: Callable[[int], FloatArray], mcse: float, most: int = MAX_DRAWS) -> LogEstimate:
-    """The log mean of independent log weights, drawn until it is this precise or `most` are."""
+def in_batches(weigh: Callable[[int], FloatArray], width: int) -> Callable[[int], FloatArray]:
+    """The same weights, drawn few enough at a time to fit in memory at `width` values each."""
+    step = max(1, BATCH_VALUES // width)
+    return lambda n: np.concatenate([weigh(min(step, n - i)) for i in range(0, n, step)])
+
+
+def refine(
+    weigh: Callable[[int], FloatArray], mcse: float, most: int = MAX_DRAWS, bounded: bool = False
+) -> LogEstimate:
+    """The log mean of independent log weights, drawn until it is this precise or `most` are.
+
+    A bad Pareto k soon ends the attempt, unless the weights are `bounded`, when enough draws
+    are sure to mend it.
+    """
     log_weights = weigh(PILOT)
     while True:
         estimate, n = log_mean(log_weights), len(log_weights)
-        sound = (estimate.pareto_k or 0) <= MAX_PARETO_K
-        if sound and (estimate.mcse <= mcse or n >= most):
+        k = estimate.pareto_k or 0
+        if k <= MAX_PARETO_K and (estimate.mcse <= mcse or n >= most):
             return estimate
-        hopeless = (estimate.pareto_k or 0) >= 1 and n > PILOT
-        if not sound and (hopeless or n >= min(most, 100 * PILOT)):
-            raise unsuited(f"Pareto k is {estimate.pareto_k:.2f}, above {MAX_PARETO_K}")
-        growth = np.clip(1.2 * (estimate.mcse / mcse) ** 2, 1.5, 30) if sound else 5
+        patience = most if bounded else min(most, (5 if k >= 1 else 100) * PILOT)
+        if k > MAX_PARETO_K and n >= patience:
+            raise unsuited(f"Pareto k is {k:.2f}, above {MAX_PARETO_K}")
+        growth = 5 if k > MAX_PARETO_K else np.clip(1.2 * (estimate.mcse / mcse) ** 2, 1.5, 30)
         log_weights = np.concatenate([log_weights, weigh(min(int(n * growth), most) - n)])
+
+
+def _log_t(squares: FloatArray, df: float, size: int) -> FloatArray:
+    """The log density of a spherical Student t, at points with these squared lengths."""
+    scale = math.lgamma((df + size) / 2) - math.lgamma(df / 2) - size / 2 * math.log(df * math.pi)
+    return scale - (df + size) / 2 * np.log1p(squares / df)
 
 
 class Importance:
@@ -122,14 +142,23 @@ class Importance:
         self.guide, self.efficiency = best_guide, best
 
     def propose(self, n: int) -> tuple[FloatArray, FloatArray]:
-        """Draws, and the log of the density over the proposal at each."""
+        """Draws, and the log of the density over the proposal at each.
+
+        Most come from a t that is close to normal. The rest have a heavy tail in each coordinate
+        on its own, as the cells of a sparse table do.
+        """
         size = len(self.guide.mean)
-        df = 2 * size + 6
-        u = self.rng.standard_normal((n, size)) * np.sqrt(df / self.rng.chisquare(df, (n, 1)))
-        log_t = math.lgamma((df + size) / 2) - math.lgamma(df / 2) - size / 2 * np.log(df * np.pi)
-        log_t -= self.guide.log_det + (df + size) / 2 * np.log1p(np.sum(u**2, axis=1) / df)
+        joint_df, own_df = 6 * size + 20, 3 + size / 4
+        u = self.rng.standard_normal((n, size))
+        u *= np.sqrt(joint_df / self.rng.chisquare(joint_df, (n, 1)))
+        heavy = self.rng.random(n) < HEAVY_SHARE
+        u[heavy] = self.rng.standard_t(own_df, (heavy.sum(), size))
+        log_proposal = np.logaddexp(
+            math.log(1 - HEAVY_SHARE) + _log_t(np.sum(u**2, axis=1), joint_df, size),
+            math.log(HEAVY_SHARE) + _log_t(u**2, own_df, 1).sum(axis=1),
+        )
         x = self.guide.colour(u)
-        return x, self.density.evaluate(x)[0] - log_t
+        return x, self.density.evaluate(x)[0] - log_proposal + self.guide.log_det
 
     def require_efficiency(self, least: float) -> None:
         if len(self.guide.mean) and self.efficiency < least:
@@ -140,12 +169,8 @@ class Importance:
         if not (size := len(self.guide.mean)):
             return LogEstimate(self.density(self.guide.mean)[0], 0.0)
         self.require_efficiency(0.005)
-        step = BATCH_VALUES // size
-
-        def weigh(n: int) -> FloatArray:
-            return np.concatenate([self.propose(min(step, n - i))[1] for i in range(0, n, step)])
-
-        return refine(weigh, mcse, min(most, 20 * BATCH_VALUES // size))
+        weigh = in_batches(lambda n: self.propose(n)[1], size)
+        return refine(weigh, mcse, min(most, MAX_VALUES // size))
 
 
 def sample_independently(

@@ -21,6 +21,7 @@ from bayestab.inference.sampling.importance import (
     MAX_DRAWS,
     PILOT,
     LogEstimate,
+    in_batches,
     refine,
     unsuited,
 )
@@ -178,10 +179,5 @@ class Reweighted:
         """The log evidence of the subspace, up to a constant that all subspaces share."""
         k = self.omega.shape[1]
         weigh = self._slid_weigher() if k else lambda n: self.propose(n)[1]
-        step = max(1, 300_000 // len(self.shapes))
         affordable = max(25 * PILOT, MAX_WORK // (len(self.shapes) * (1 + 3 * k)))
-
-        def in_batches(n: int) -> FloatArray:
-            return np.concatenate([weigh(min(step, n - i)) for i in range(0, n, step)])
-
-        return refine(in_batches, mcse, min(most, affordable))
+        return refine(in_batches(weigh, len(self.shapes)), mcse, min(most, affordable))
