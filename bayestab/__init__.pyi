@@ -23,6 +23,7 @@ from .inference.incomplete.tipping import tipping_point as tipping_point
 from .inference.modes.mode import mode as mode
 from .inference.reproduce import reproduce as reproduce
 from .inference.result import UnreliableResult as UnreliableResult
+from .inference.sensitivity.sensitivity import sensitivity as sensitivity
 from .models.censored import CensoredModel as CensoredModel
 from .models.graphs.censored import completed_graph as completed_graph
 from .models.incomplete.mechanisms import Hierarchical as Hierarchical

@@ -12,6 +12,7 @@ from bayestab.cli.groups import with_groups
 from bayestab.cli.hypotheses import Hypotheses
 from bayestab.cli.output import Output, progress
 from bayestab.cli.parsing import assignment, items_of
+from bayestab.cli.sensitivity import Sweep
 from bayestab.tables.errors import InputError
 
 app = typer.Typer(
@@ -112,6 +113,27 @@ def test(
         return bt.rank(model, [first, *others], method=method, mcse=mcse, seed=seed)
 
     output.deliver(analyse)
+
+
+@app.command()
+@with_groups
+def sensitivity(
+    data: Data,
+    sweep: Sweep,
+    hypotheses: Hypotheses,
+    missingness: Missingness,
+    counts: Counts,
+    structure: Structure,
+    output: Output,
+    method: Method = None,
+    draws: Draws = 1000,
+    seed: Seed = None,
+) -> None:
+    """Vary the prior: of the Bayes factor in a complete matched table, and else of the cells."""
+    assumptions = hypotheses, missingness, counts, structure
+    output.deliver(
+        lambda: sweep.run(data.table(), *assumptions, method=method, draws=draws, seed=seed)
+    )
 
 
 @app.command()

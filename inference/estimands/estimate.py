@@ -214,12 +214,12 @@ def single_estimand(estimand: EstimandLike, model: Model) -> tuple[str, Estimand
     return named[0]
 
 
-def _weights(estimand: Estimand, table: Table) -> FloatArray | None:
+def linear_weights(estimand: Estimand, table: Table) -> FloatArray | None:
     """The weight of each cell, if the estimand is linear in theta."""
     if isinstance(estimand, Probability) and set(estimand.given) == set(table.by):
         return estimand.cells(table)[0].astype(float)
     if isinstance(estimand, Difference):
-        first, second = _weights(estimand.first, table), _weights(estimand.second, table)
+        first, second = linear_weights(estimand.first, table), linear_weights(estimand.second, table)
         return None if first is None or second is None else first - second
     return None
 
@@ -228,7 +228,7 @@ def summary_of(fitted: Fit, estimand: Estimand, name: str, exact: Moments | None
     table = fitted.model.theta_table
     with np.errstate(all="ignore"):
         summary = summarise_draws(name, estimand.draws(table, fitted.theta), estimand.null)
-    if exact and (weights := _weights(estimand, table)) is not None:
+    if exact and (weights := linear_weights(estimand, table)) is not None:
         mean, sd = exact.linear(weights)
         summary = replace(summary, mean=mean, sd=sd)
     if bounds := estimand_bounds(estimand, table, np.random.default_rng(fitted.seed)):

@@ -81,10 +81,18 @@ class Sensitivity(Result):
     @property
     def sentence(self) -> str:
         """Over which range the conclusion holds."""
-        return Result.show(self, "sentence")
+        from bayestab.inference.sensitivity.conclusions import sentence
+
+        return sentence(self)
 
     def to_frame(self) -> "pd.DataFrame":
         raise NotImplementedError
+
+
+class Framed:
+    """The base of the DataFrame that holds a result. It can be recognised without pandas."""
+
+    result: Sensitivity
 
 
 @dataclass(frozen=True, repr=False, eq=False)
