@@ -180,8 +180,8 @@ def test_a_result_that_cannot_be_trusted_is_not_printed(saved):
 
 
 def test_labels_stay_text(saved):
-    levels = ["[bold]x[/bold]", "y\x07\x08z:smile:"]
-    path = saved(tidy([[20, 9], [3, 11]], levels))
+    levels = ["[bold]x[/bold]", ":smile:"]
+    path = saved(tidy([[20, 9], [3, 11]], [f"{level}\x1b[31m\x07" for level in levels]))
     said = words(path, *QUICK)
     assert "[bold]x[/bold]" in said and ":smile:" in said and said.isprintable()
     assert run_json("test", path, *QUICK)["variables"]["after"] == levels
