@@ -45,7 +45,11 @@ from .models.matched.hypotheses import Symmetry as Symmetry
 from .models.matched.hypotheses import UniformAssociation as UniformAssociation
 from .models.matched.regions import Equivalence as Equivalence
 from .models.matched.regions import Increasing as Increasing
+from .reporting.html.page import report as report
+from .reporting.html.rendering import to_html as to_html
 from .reporting.plots import plot as plot
+from .reporting.saving.archive import load as load
+from .reporting.saving.archive import save as save
 from .reporting.text import to_json as to_json
 from .reporting.text import to_text as to_text
 from .tables.errors import InputError as InputError

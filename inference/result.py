@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from bayestab.tables.display import Displayed
+
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
@@ -11,7 +13,7 @@ class UnreliableResult(RuntimeError):
     """A computation failed its checks, so its numbers are withheld."""
 
 
-class Result:
+class Result(Displayed):
     """A frozen outcome of an analysis. Subclasses are dataclasses with `repr=False`.
 
     How a result is shown belongs to a later layer, which the package's front door plugs in here.

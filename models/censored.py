@@ -18,6 +18,7 @@ from bayestab.models.incomplete.misclassification import Misclassification, Reco
 from bayestab.models.incomplete.priors import DirichletPrior, EvenPrior, GeneralisedPrior, Prior
 from bayestab.models.matched.parameters import term_root, terms
 from bayestab.tables.arrays import FloatArray
+from bayestab.tables.display import Displayed
 from bayestab.tables.errors import InputError, position, positive
 from bayestab.tables.table import Cell, Table
 
@@ -28,7 +29,7 @@ MAX_DESIGN = 20_000_000
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class CensoredModel:
+class CensoredModel(Displayed):
     """Cell probabilities `theta` for a table whose units may be only partly classified.
 
     Args:

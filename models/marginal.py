@@ -20,6 +20,7 @@ from bayestab.models.matched.parameters import (
 )
 from bayestab.models.matched.space import Space
 from bayestab.tables.arrays import FloatArray
+from bayestab.tables.display import Displayed
 from bayestab.tables.errors import InputError, position, positive
 from bayestab.tables.matching import matched
 from bayestab.tables.table import Table
@@ -33,7 +34,7 @@ MAX_CELLS = 1_000
 
 
 @dataclass(frozen=True, init=False, repr=False)
-class MarginalModel:
+class MarginalModel(Displayed):
     """Cell probabilities `theta` under a normal prior on their marginal log-linear parameters.
 
     Args:

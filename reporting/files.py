@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,6 +34,21 @@ def replacing(path: str | Path) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def check_writable(path: Path) -> None:
+    """Raise what `replacing` would, and leave the file as it is."""
+    with suppress(_Trial), replacing(path):
+        raise _Trial
+
+
+class _Trial(Exception):
+    """Ends a trial write before it replaces anything."""
+
+
+def check_web_page(path: Path) -> None:
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"A report is a web page, so {path.name!r} should end in .html.")
 
 
 def _as_text(value: Any) -> Any:

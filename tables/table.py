@@ -12,6 +12,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from bayestab.tables.arrays import BoolArray, FloatArray, IntArray
+from bayestab.tables.display import Displayed
 from bayestab.tables.errors import InputError, listing, position
 from bayestab.tables.patterns import Levels, Pattern, Report, Value, rank, spell
 from bayestab.tables.reports import Reports, starts_of
@@ -23,7 +24,7 @@ type Cell = tuple[str, ...]
 
 
 @dataclass(frozen=True, repr=False)
-class Table:
+class Table(Displayed):
     """Variables with ordered levels, and the number of units that gave each report.
 
     Make one with `read_table`. A table never changes: its methods return new ones.

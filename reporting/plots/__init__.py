@@ -6,7 +6,7 @@ from bayestab.inference.estimands.estimate import Estimate
 from bayestab.inference.evidence.results import BayesFactor, Ranking
 from bayestab.inference.incomplete.results import McarEvidence, SideBySide, TippingPoint
 from bayestab.inference.modes.mode import Mode
-from bayestab.inference.sensitivity.results import PriorSensitivity, VarianceSensitivity
+from bayestab.inference.sensitivity.results import Framed, PriorSensitivity, VarianceSensitivity
 from bayestab.models.marginal import MarginalModel
 from bayestab.reporting.plots import checks, data, evidence, missing, posterior, priors
 
@@ -16,6 +16,8 @@ def plot(result: object) -> Figure:
     from bayestab.inference.reproduce import Reproduction
 
     match result:
+        case Framed():
+            return plot(result.result)
         case Estimate(model=MarginalModel()):
             return posterior.differences(result)
         case Estimate():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from bayestab.inference.sensitivity.results import (
     JEFFREYS,
     CurvePoint,
+    Framed,
     PriorSensitivity,
     Setting,
     VarianceSensitivity,
@@ -26,8 +28,9 @@ RULES = {
 }
 
 
-def sensitivity(result: VarianceSensitivity | PriorSensitivity) -> Figure:
+def sensitivity(run: Any) -> Figure:
     """The result of `sensitivity`: a Bayes factor, or each estimand, as the prior changes."""
+    result = run.result if isinstance(run, Framed) else run
     canvas.expect(result, (VarianceSensitivity, PriorSensitivity), "sensitivity")
     return _curves(result) if isinstance(result, VarianceSensitivity) else _estimands(result)
 

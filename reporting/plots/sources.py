@@ -5,6 +5,7 @@ from typing import Any
 from bayestab.inference.fit import Fit
 from bayestab.inference.record import model_of
 from bayestab.inference.sampling.draws import Draws
+from bayestab.inference.sensitivity.results import Framed
 from bayestab.tables.errors import InputError
 from bayestab.tables.table import Table
 
@@ -13,6 +14,7 @@ def table_of(source: Any) -> Table:
     """The observed table of a model, a result, or the DataTree of a fit."""
     if "model" in getattr(source, "attrs", ()):
         return model_of(source).table
+    source = source.result if isinstance(source, Framed) else source
     holder = getattr(source, "model", source)
     table = getattr(holder, "table", holder)
     if not isinstance(table, Table):

@@ -1,0 +1,1 @@
+"""Results as HTML: reprs for notebooks, and the report."""
