@@ -60,6 +60,8 @@ def report_axis(table: Table, reports: Sequence[Any]) -> Axes:
 
 def to_datatree(fit: "Fit") -> xr.DataTree:
     model, table = fit.model, fit.model.table
+    for name in (name for name in table.variables if "/" in name):
+        raise InputError(f"ArviZ allows no '/' in a name. Rename the variable {name!r}.")
     cells = model.theta_table
     posterior: list[Named] = [("theta", cells.spread(fit.theta), table_axes(cells))]
     if isinstance(model, CensoredModel):

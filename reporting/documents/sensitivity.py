@@ -45,11 +45,11 @@ def _power_blocks(result: Sensitivity) -> Iterator[Block]:
         )
         return
     rows = [
-        [each.name, str(each.diagnosis), say.number(each.prior), say.number(each.likelihood)]
+        [each.name, str(each.diagnosis).removeprefix("potential "), say.number(each.prior), say.number(each.likelihood)]
         for each in flagged[:MAX_FLAGGED]
     ]
     title = f"Power-scaling: {len(flagged):,} of {len(found):,} sensitive to the prior as given"
-    yield Grid(title, ["estimand", "diagnosis", "prior", "likelihood"], rows, 2)
+    yield Grid(title, ["estimand", "potential", "prior", "likelihood"], rows, 2)
 
 
 def _shared_json(result: VarianceSensitivity | PriorSensitivity) -> dict[str, Any]:
