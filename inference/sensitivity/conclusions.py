@@ -13,7 +13,7 @@ from bayestab.inference.sensitivity.results import (
 )
 
 MAX_NAMED = 3
-RULES = {"common": "one common variance", "contrast": "the variance of the tested contrast alone"}
+RULES = {"common": "the common variance", "contrast": "the variance of the tested contrast alone"}
 SWEEPS = {
     "weight": "the prior weights",
     "variance": "the variances",

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import import_module
 
 from rich.console import Console
 from rich.progress import Progress
@@ -40,9 +41,7 @@ def _bar(what: str, total: int, wanted: bool) -> Iterator[Callable[[], None]]:
     bar = Progress(console=console, transient=True, redirect_stdout=False)
     task = bar.add_task(what, total=total)
     if wanted and console.is_jupyter:  # Rich's own live display would need ipywidgets
-        from IPython.display import DisplayHandle
-
-        handle = DisplayHandle()
+        handle = import_module("IPython.display").DisplayHandle()
         handle.display(bar.make_tasks_table(bar.tasks))
 
         def advance() -> None:

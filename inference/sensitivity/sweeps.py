@@ -102,6 +102,8 @@ def _under_priors(model: Model, priors: Mapping[str, Prior | Model]) -> Iterator
     if not isinstance(priors, Mapping):
         raise InputError("Give the priors by name, as in {'sceptical': EvenPrior(20)}.")
     for name, given in priors.items():
+        if given is None:
+            raise InputError(f"{name!r} is None. A prior is an EvenPrior(), by default.")
         if not isinstance(given, CensoredModel | MarginalModel):
             if _has_variance(model) and not weighs_reports(model):
                 raise InputError(f"{name!r}: this model has no prior counts. Give a whole model.")

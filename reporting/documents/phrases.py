@@ -7,14 +7,12 @@ from typing import Any
 from bayestab.inference.classical import ClassicalTest
 from bayestab.inference.estimands.summaries import Summary
 from bayestab.inference.sampling.draws import Diagnostics
+from bayestab.inference.sensitivity.results import grade
 from bayestab.reporting.documents.blocks import Grid
 from bayestab.tables.table import Table
 
 MAX_ROWS = 64
 MAX_LEVELS = 8
-
-# Jeffreys' scale, as the log10 Bayes factor at which each grade starts.
-JEFFREYS = {"weak": 0.0, "substantial": 0.5, "strong": 1.0, "very strong": 1.5, "decisive": 2.0}
 
 
 def joined(names: Sequence[str]) -> str:
@@ -74,10 +72,6 @@ def with_error(value: float, mcse: float) -> str:
 
 def with_log(log: float, mcse: float) -> str:
     return f"{from_log(log)} (log {with_error(log, mcse)})"
-
-
-def grade(log_bf: float) -> str:
-    return [name for name, start in JEFFREYS.items() if abs(log_bf) >= start * math.log(10)][-1]
 
 
 def verdict(log_bf01: float, mcse: float, hypothesis: object) -> str:

@@ -45,7 +45,12 @@ def _power_blocks(result: Sensitivity) -> Iterator[Block]:
         )
         return
     rows = [
-        [each.name, str(each.diagnosis).removeprefix("potential "), say.number(each.prior), say.number(each.likelihood)]
+        [
+            each.name,
+            str(each.diagnosis).removeprefix("potential "),
+            say.number(each.prior),
+            say.number(each.likelihood),
+        ]
         for each in flagged[:MAX_FLAGGED]
     ]
     title = f"Power-scaling: {len(flagged):,} of {len(found):,} sensitive to the prior as given"

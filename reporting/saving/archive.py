@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import xarray as xr
 
 from bayestab.inference.fit import Fit
@@ -119,7 +120,7 @@ def _restore(
     """A fit from its labelled draws. The sampler's own coordinates are not kept."""
     node, table = tree if group == "/" else tree[group], model.theta_table
     assert isinstance(node, xr.DataTree)
-    theta = node["posterior/theta"].values
+    theta = np.asarray(node["posterior/theta"])
     theta = theta[..., table.support] if labelled else theta
     strata = table.strata.values() if isinstance(model, CensoredModel) else [table]
     parts = slices([len(stratum.cells) for stratum in strata])

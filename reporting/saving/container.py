@@ -100,4 +100,4 @@ def unpack(content: bytes, source: str) -> tuple[xr.DataTree, Any]:
         for name, value in tree.attrs.items()
         if name not in OWN_ATTRIBUTES
     }
-    return tree, json.loads(tree[f"{OWN_GROUP}/record"].values.tobytes())
+    return tree, json.loads(np.asarray(tree[f"{OWN_GROUP}/record"]).tobytes())
