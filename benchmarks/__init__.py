@@ -1,0 +1,1 @@
+"""Timings of bayestab, alone and against its peers."""

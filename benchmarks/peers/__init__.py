@@ -1,0 +1,1 @@
+"""bayestab against the same posteriors written by hand in PyMC and in Stan."""
