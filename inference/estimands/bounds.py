@@ -3,6 +3,9 @@
 Below, `mass` is (draw, report): the units in each report, or any multiple of its probability.
 """
 
+from functools import cache
+from itertools import chain, combinations, product, starmap
+
 import numpy as np
 
 from bayestab.inference.estimands.estimands import Difference, Estimand, Probability
@@ -17,6 +20,8 @@ type Interval = tuple[float, float]
 # A cell is outside a probability's condition, inside it but not the event, or in the event.
 OUT, FAIL, HIT = 0, 1, 2
 FIRST, SECOND = np.divmod(np.arange(9), 3)
+TALLIES = np.array([FIRST == HIT, FIRST > OUT, SECOND == HIT, SECOND > OUT], dtype=float).T
+"""What a unit of each kind adds to the hits and the size of the first, and then of the second."""
 TINY = 1e-300
 
 
@@ -33,10 +38,9 @@ def cell_bounds(table: Table) -> tuple[FloatArray, FloatArray]:
 def estimand_bounds(
     estimand: Estimand, table: Table, rng: np.random.Generator
 ) -> tuple[Interval, Interval] | None:
-    """Sharp bounds in the sample, and an interval for the population's bounds.
+    """Sharp bounds at the sample's shares of the reports, and an interval for the population's.
 
-    They exist for probabilities and differences. The exception is a difference between unequal
-    conditions that overlap and are themselves incompletely observed.
+    They are given for probabilities and differences, if some unit could meet each condition.
     """
     if isinstance(estimand, Probability):
         first, condition = estimand.cells(table)
@@ -59,64 +63,48 @@ def estimand_bounds(
         return None  # no unit can meet the condition
     mass = np.vstack([counts, np.exp(log_gammas(rng, shapes, 4000)) + TINY])
     upper, lower = _largest_difference(options, mass), _largest_difference(swapped, mass)
-    if upper is None or lower is None:
-        return None
     high, low = np.quantile([upper[1:], lower[1:]], (1 + MASS) / 2, axis=1)
     return (0.0 - float(lower[0]), float(upper[0])), (0.0 - float(low), float(high))
 
 
-def _largest_difference(options: BoolArray, mass: FloatArray) -> FloatArray | None:
-    """The most that the first probability can pass the second by, given each report's kinds."""
-    present = options.any(axis=0)
-    ones, twos = FIRST > OUT, SECOND > OUT
-    gain = (FIRST == HIT).astype(float) - (SECOND == HIT)
-    if (ones == twos)[present].all():
-        return _largest_ratio(options, mass, gain, ones)
-    if not (ones & twos)[present].any():
-        return _largest_between(options, mass)
-    known = [(options & side).any(axis=1) != (options & ~side).any(axis=1) for side in (ones, twos)]
-    if not np.all(known):
-        return None
-    sizes = [mass @ (options & side).any(axis=1) for side in (ones, twos)]
-    values = np.outer(1 / sizes[0], FIRST == HIT) - np.outer(1 / sizes[1], SECOND == HIT)
-    return np.asarray(
-        np.sum(mass * np.where(options, values[:, None], -np.inf).max(axis=2), axis=1)
-    )
+def _largest_difference(options: BoolArray, mass: FloatArray) -> FloatArray:
+    """The most that the first probability can pass the second by, given each report's kinds.
 
-
-def _largest_ratio(
-    options: BoolArray, mass: FloatArray, gain: FloatArray, inside: BoolArray
-) -> FloatArray:
-    """With one condition, by Dinkelbach's iteration: a unit enters it if that raises the ratio."""
-    best = np.where(options & inside, gain, -np.inf).max(axis=1)
-    can_enter, can_leave = np.isfinite(best), (options & ~inside).any(axis=1)
-    best, ratio = np.where(can_enter, best, 0), np.full(len(mass), -1.0)
-    for _ in range(4):  # the gains take three values, so the ratio settles in as many steps
-        entered = mass * (can_enter & (~can_leave | (best >= ratio[:, None] - 1e-12)))
-        ratio = entered @ best / entered.sum(axis=1)
-    return ratio
-
-
-def _largest_between(options: BoolArray, mass: FloatArray) -> FloatArray:
-    """With disjoint conditions, where a unit may have to choose between the two.
-
-    A unit helps as a hit of the first or a failure of the second. If it cannot help it stays out,
-    and otherwise it must harm one of them. The difference is concave in how the helpers that have
-    a choice divide, and convex in how the harmers do, so the harmers all go one way.
+    The tallies range over a polytope, and a difference of two ratios peaks on one of its edges.
+    There every unit takes the kind that the gradient scores highest, so only the corners that
+    some such scoring picks can matter.
     """
-    hit1, fail1, hit2, fail2 = (options[:, kind] for kind in (3 * HIT, 3 * FAIL, HIT, FAIL))
-    harms = ~(hit1 | fail2 | options[:, OUT])
-    a, d, either = (mass @ chosen for chosen in (hit1 & ~fail2, fail2 & ~hit1, hit1 & fail2))
-    b, c, forced = (mass @ (harms & x) for x in (fail1 & ~hit2, hit2 & ~fail1, fail1 & hit2))
+    choices = np.where(options, _scorings()[:, None], -np.inf).argmax(axis=2)
+    corners = [mass @ TALLIES[choice] for choice in np.unique(choices, axis=0)]
     # Where nothing forces a unit into a condition, the best one that can enter sets the ratio.
-    empty1, empty2 = (mass @ hit1 > 0).astype(float), (mass @ fail2 == 0).astype(float)
-    results = []
-    for fails, hits in ((b + forced, c), (b, c + forced)):
-        weights = np.sqrt(fails), np.sqrt(hits)
-        total = a + fails + d + hits + either
-        size = total * (weights[0] + TINY) / (weights[0] + weights[1] + 2 * TINY)
-        moved = np.clip(size - a - fails, 0, either)
-        n1, n2 = a + moved + fails, d + (either - moved) + hits
-        first = np.where(n1 > 0, (a + moved) / (n1 + TINY), empty1)
-        results.append(first - np.where(n2 > 0, hits / (n2 + TINY), empty2))
-    return np.asarray(np.max(results, axis=0))
+    can_hit, can_fail = (
+        mass @ options[:, kind].any(axis=1) > 0 for kind in (FIRST == HIT, SECOND == FAIL)
+    )
+    best = np.full(len(mass), -1.0)
+    with np.errstate(all="ignore"):
+        for tallies in chain(corners, starmap(_turning_point, combinations(corners, 2))):
+            hits1, n1, hits2, n2 = tallies.T
+            value = np.where(n1 > 0, hits1 / n1, can_hit) - np.where(n2 > 0, hits2 / n2, ~can_fail)
+            best = np.where(n1 + n2 > 0, np.maximum(best, value), best)
+    return best
+
+
+@cache
+def _scorings() -> FloatArray:
+    """Every ranking of the nine kinds that a gradient can give, as (ranking, kind).
+
+    Entering the first condition helps as a hit and harms as a failure, and the second is the
+    reverse. Whole weights up to 8 give every order of the sums.
+    """
+    effects = np.array([FIRST == HIT, FIRST == FAIL, SECOND == FAIL, SECOND == HIT])
+    scores = np.array([*product(range(1, 9), repeat=4)]) * [1, -1, 1, -1] @ effects
+    ranks = np.argsort(np.argsort(scores, axis=1, kind="stable"), axis=1)
+    return np.unique(ranks, axis=0).astype(float)
+
+
+def _turning_point(start: FloatArray, end: FloatArray) -> FloatArray:
+    """The tallies on a segment at which the two ratios change equally fast, or else at an end."""
+    pace = np.sqrt(np.abs(end[:, ::2] * start[:, 1::2] - start[:, ::2] * end[:, 1::2]))
+    before, after = (pace[:, 0] * x[:, 3] - pace[:, 1] * x[:, 1] for x in (start, end))
+    share = np.clip(np.nan_to_num(before / (before - after)), 0, 1)[:, None]
+    return np.asarray((1 - share) * start + share * end)

@@ -197,11 +197,12 @@ def resolve_estimand(estimand: EstimandLike, table: Table) -> Estimand:
         name = getattr(estimand, "__name__", "")
         return Function(estimand, name if name.isidentifier() else "function")
     text = str(estimand).strip()
-    if pair := re.fullmatch(rf"{_TERM}\s*([-/])\s*{_TERM}", text, re.IGNORECASE):
+    signs = len(re.findall(r"\)\s*[-+*/]\s*(?:P|odds)\s*\(", text, re.IGNORECASE))
+    if signs == 1 and (pair := re.fullmatch(rf"{_TERM}\s*([-/])\s*{_TERM}", text, re.IGNORECASE)):
         kind, first, sign, other, second = pair.groups()
         if contrast := _FORMS.get((kind.lower(), sign, other.lower())):
             return contrast(_probability(first, table), _probability(second, table))
-    elif single := re.fullmatch(r"P\s*\((.*)\)", text, re.IGNORECASE):
+    elif not signs and (single := re.fullmatch(r"P\s*\((.*)\)", text, re.IGNORECASE)):
         return _probability(single[1], table)
     raise InputError(
         f"Cannot read the estimand {text!r}. Write P(a=x, b=y or z | c=w), or P(...) - P(...), "
@@ -217,7 +218,12 @@ def _probability(text: str, table: Table) -> Probability:
 def _event(text: str, table: Table) -> Event:
     """Only a comma that comes before "variable=" ends a clause, so levels may hold commas."""
     event: dict[str, Sequence[str]] = {}
-    for clause in re.split(r",(?=[^,=]+=)", text):
+    levels, clauses = {level for each in table.levels for level in each}, list[str]()
+    for piece in re.split(r",(?=[^,=]+=)", text):
+        if clauses and f"{clauses[-1]},{piece}".partition("=")[2].strip() in levels:
+            piece = f"{clauses.pop()},{piece}"
+        clauses.append(piece)
+    for clause in clauses:
         name, sign, value = (part.strip() for part in clause.partition("="))
         if not sign or name in event:
             raise InputError(

@@ -219,7 +219,10 @@ def linear_weights(estimand: Estimand, table: Table) -> FloatArray | None:
     if isinstance(estimand, Probability) and set(estimand.given) == set(table.by):
         return estimand.cells(table)[0].astype(float)
     if isinstance(estimand, Difference):
-        first, second = linear_weights(estimand.first, table), linear_weights(estimand.second, table)
+        first, second = (
+            linear_weights(estimand.first, table),
+            linear_weights(estimand.second, table),
+        )
         return None if first is None or second is None else first - second
     return None
 
@@ -236,10 +239,11 @@ def summary_of(fitted: Fit, estimand: Estimand, name: str, exact: Moments | None
     return summary
 
 
-def summarise(idata: "xr.DataTree", estimands: Estimands) -> "pd.DataFrame":
-    """Summarise estimands over the draws that `fit` returned, a row for each."""
+def summarise(idata: "xr.DataTree | Estimate", estimands: Estimands) -> "pd.DataFrame":
+    """Summarise estimands over the draws that `fit` or `estimate` returned, a row for each."""
     import pandas as pd
 
+    idata = idata.idata if isinstance(idata, Estimate) else idata
     model = model_of(idata)
     table = model.theta_table
     theta = idata["posterior"]["theta"].transpose("chain", "draw", *table.variables).values

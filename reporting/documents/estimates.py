@@ -67,12 +67,16 @@ def estimand_blocks(summaries: Sequence[Summary], incomplete: bool) -> Iterator[
         facts = {"estimand": summary.name, "posterior": f"{centre}, 95% HDI {hdi}"}
         if summary.p_positive is not None:
             facts["posterior"] += f", P(> {summary.null:g}) {say.chance(summary.p_positive)}"
-        if incomplete and summary.bounds:
+        if incomplete:
             facts["bounds"] = bounds_phrase(summary.bounds, summary.bounds_interval, d)
         yield facts
 
 
-def bounds_phrase(bounds: tuple[float, float], around: tuple[float, float] | None, d: int) -> str:
+def bounds_phrase(
+    bounds: tuple[float, float] | None, around: tuple[float, float] | None, d: int
+) -> str:
+    if bounds is None:
+        return "not given: they need a probability or a difference whose conditions a unit can meet"
     return (
         f"{say.interval(bounds, d)} under any mechanism; {say.interval(around, d)} with their own "
         "95% uncertainty"
