@@ -15,6 +15,7 @@ from bayestab.inference.sampling.draws import MAX_VALUES, fresh_seed
 from bayestab.inference.sampling.exact import allocate, dirichlets
 from bayestab.models.censored import CensoredModel
 from bayestab.models.incomplete.latent import without_zeros
+from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.errors import InputError
 from bayestab.tables.reading import read_units
@@ -79,9 +80,11 @@ def _splits(
 
 def _prepare(data: Any, model: Any, options: dict[str, Any]) -> tuple[Units, Model]:
     units = data if isinstance(data, Units) else read_units(data, **options)
-    built = model(units.table) if callable(model) else CensoredModel(units.table, model)
-    if built.table.counts != units.table.counts:
-        raise InputError("The model must be made from the table that it is given.")
+    built = model(units.table) if callable(model) else model
+    if not isinstance(built, CensoredModel | MarginalModel):
+        built = CensoredModel(units.table, built)
+    if (built.table.variables, built.table.counts) != (units.table.variables, units.table.counts):
+        raise InputError("The model is of another table. Read both with the same options.")
     require_all_units(built, "impute them")
     return units, built
 
@@ -113,7 +116,7 @@ def impute(
 
     Args:
         data: A file or a data frame, as for `read_table`, whose options follow `seed`.
-        model: A mechanism, or a function that makes a model from the table, such as
+        model: A mechanism, a model of these data, or a function that makes one, such as
             `lambda table: CensoredModel(table, "mar", prior_count=0.5)`.
         m: The number of copies.
         method: As for `fit`.

@@ -17,7 +17,15 @@ from bayestab.inference.record import Model
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import fresh_seed
 from bayestab.models.censored import CensoredModel
-from bayestab.models.incomplete.mechanisms import BRD, CompleteCases, Mechanism, Selection
+from bayestab.models.incomplete.mechanisms import (
+    BRD,
+    CompleteCases,
+    Informative,
+    Mechanism,
+    Selection,
+    resolve_mechanism,
+)
+from bayestab.models.incomplete.priors import GeneralisedPrior
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError
 from bayestab.tables.table import Table
@@ -47,7 +55,7 @@ def default_mechanisms(table: Table) -> list[str | Mechanism]:
 def compare(
     model: Model | Table,
     estimand: EstimandLike,
-    mechanisms: Sequence[str | Mechanism] | None = None,
+    mechanisms: str | Mechanism | Sequence[str | Mechanism] | None = None,
     *,
     draws: int = 1000,
     seed: int | None = None,
@@ -67,8 +75,8 @@ def compare(
     if not model.table.n_incomplete:
         raise InputError(f"{model.table.source} has no incomplete unit, so all mechanisms agree.")
     seed = fresh_seed(seed)
-    chosen = [mechanisms] if isinstance(mechanisms, str) else mechanisms
-    variants = [model.under(mechanism) for mechanism in chosen or default_mechanisms(model.table)]
+    chosen = [mechanisms] if isinstance(mechanisms, str | Mechanism) else mechanisms
+    variants = [_under(model, mechanism) for mechanism in chosen or default_mechanisms(model.table)]
     rows, fits = zip(*[_fit_one(v, quantity, name, draws, seed) for v in variants], strict=True)
     scored = [fit for fit in fits if fit is not None]
     if len(scored) > 1:
@@ -79,12 +87,24 @@ def compare(
     return SideBySide(model, name, rows, sharp, around, seed)
 
 
+def _under(model: Model, mechanism: str | Mechanism) -> Model:
+    """A generalised prior has no meaning under the other mechanisms, so they take its base."""
+    informative = isinstance(resolve_mechanism(mechanism, model.table), Informative)
+    if isinstance(model.prior, GeneralisedPrior) and not informative:
+        model = replace(model, prior=model.prior.base)
+    return model.under(mechanism)
+
+
 def _fit_one(
     model: Model, estimand: Estimand, name: str, draws: int, seed: int
 ) -> tuple[UnderMechanism, tuple[FloatArray, FloatArray] | None]:
     log.info("Fitting under %s", model.mechanism.name)
+    # These predict less than the others do, so their scores could not be compared.
+    partial = isinstance(model.mechanism, CompleteCases) or (
+        isinstance(model.prior, GeneralisedPrior) and model.prior.fixed_patterns
+    )
     try:
-        if isinstance(model.mechanism, CompleteCases) or not _is_small(model.table):
+        if partial or not _is_small(model.table):
             fitted, fit = sample(model, draws=draws, seed=seed), None
         else:
             fitted, joints = sample_joint(model, None, draws, 4, seed)

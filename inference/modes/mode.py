@@ -110,8 +110,8 @@ def _bounded(exponents: FloatArray) -> FloatArray:
     if (exponents < -1e-9).any():
         raise InputError(
             "A prior count below 1 makes the density unbounded where a probability is zero, so "
-            "there is no mode on that scale. Use prior_count=1 or more, scale='log-odds', or "
-            "maximum_likelihood=True."
+            "there is no mode on that scale. Use --prior-count 1 or more, --scale log-odds, or "
+            "--maximum-likelihood."
         )
     return np.where(exponents > 1e-9, exponents, 0.0)
 

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 
 import numpy as np
 
@@ -38,6 +39,15 @@ class Misclassification:
     def __post_init__(self) -> None:
         if self.rates is None and (self.validated_by is None or self.confidence is not None):
             raise InputError(f"Give the error rates of {self.variable!r}, or a validation column.")
+        rows = self.rates.values() if isinstance(self.rates, Mapping) else [self.rates]
+        if self.rates is not None and not all(
+            isinstance(row, Mapping) and all(isinstance(rate, Real) for rate in row.values())
+            for row in rows
+        ):
+            raise InputError(
+                f"The error rates of {self.variable!r} must map each true level to the probability "
+                'of each recorded one, as in {"yes": {"yes": 0.9, "no": 0.1}, "no": {"no": 1}}.'
+            )
         if self.confidence is not None:
             positive(self.confidence, "The confidence in error rates")
         if isinstance(self.depends_on, str):

@@ -230,7 +230,7 @@ def _by_pattern(table: Table, given: ByPattern) -> list[float]:
         for name in given:
             position(name, names, "pattern")
         given = [given.get(name, 0.0) for name in names]
-    if len(given) != len(names):
+    if np.ndim(given) != 1 or len(given) != len(names):
         raise InputError(f"The prior needs a count for each of the patterns {listing(names)}.")
     for count in given:
         if not isinstance(count, Real) or not 0 <= float(count) < np.inf:

@@ -1,30 +1,47 @@
 """How far a conclusion rests on the mechanism."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from bayestab.inference.incomplete.results import McarEvidence, SideBySide, TippingPoint
+from bayestab.inference.incomplete.results import (
+    MIN_ELPD_GAP,
+    McarEvidence,
+    SideBySide,
+    TippingPoint,
+)
 from bayestab.models.incomplete.mechanisms import Selection
 from bayestab.reporting.documents import phrases as say
 from bayestab.reporting.documents.blocks import Document, Grid, as_json, document
 from bayestab.reporting.documents.estimates import bounds_phrase, model_json
 
-FITS = {True: "fits", False: "worse", None: "-"}
+FITS = {True: "as good", False: "worse", None: "-"}
 
 
 def _fit_sentences(result: SideBySide) -> Iterator[str]:
     alike = [row.model.mechanism.name for row in result.rows if row.fits]
     worse = [row.model.mechanism.name for row in result.rows if row.fits is False]
+    unscored = [r.model.mechanism.name for r in result.rows if r.summary and r.fits is None]
+    if alike:
+        yield (
+            "The LOO gap is how far a mechanism's leave-one-out log predictive density falls "
+            "below the best one listed, with its standard error."
+        )
     if len(alike) > 1:
         yield (
-            f"{say.joined(alike)} predict the observed reports equally well. The data do not "
-            "choose between them, so any difference in their answers is one of assumption."
+            f"{say.joined(alike)} predict the observed reports about equally well. The data do "
+            "not choose between them, so any difference in their answers is one of assumption."
         )
     if worse:
         yield (
-            f"Under leave-one-out, {say.joined(worse)} fall more than 4 and two standard errors "
-            "below the best log predictive density."
+            f"The reports are predicted worse by {say.joined(worse)}, with a gap of more than "
+            f"{MIN_ELPD_GAP:g} and more than two standard errors."
+        )
+    if unscored:
+        yield (
+            f"There is no LOO gap for {say.joined(unscored)}. It needs two or more mechanisms that "
+            "predict every report of a small table, and that pass the Pareto k check."
         )
     for row in result.rows:
         if row.failure:
@@ -51,15 +68,14 @@ def _(result: SideBySide) -> Document:
         gap = "-" if row.elpd_gap is None else f"{row.elpd_gap:.1f} ± {row.elpd_gap_se:.1f}"
         rows.append([row.model.mechanism.name, *cells, gap, FITS[row.fits]])
     facts = say.what_was_read(result.model.table) | {"prior": result.model.assumptions["prior"]}
-    if result.bounds:
-        facts["bounds"] = bounds_phrase(result.bounds, result.bounds_interval, d)
+    facts["bounds"] = bounds_phrase(result.bounds, result.bounds_interval, d)
     facts["seed"] = str(result.seed)
     mechanisms = [row.model.mechanism for row in result.rows]
     return Document(
         f"{result.estimand} under each mechanism",
         [
             facts,
-            Grid("Side by side", [*header, "LOO gap", ""], rows),
+            Grid("Side by side", [*header, "LOO gap", "fit"], rows),
             {m.name: m.dependence for m in mechanisms if isinstance(m, Selection)},
             *_fit_sentences(result),
         ],
@@ -88,8 +104,8 @@ def tipping_sentence(result: TippingPoint) -> str:
 
     said = [f"Under MAR the estimand is {state(result.conclusion)}."]
     said += [
-        f"{'Below' if tip.odds_ratio < 1 else 'Above'} an odds ratio of {tip.odds_ratio:.3g} "
-        f"(Monte Carlo error {tip.log_mcse:.0%}) it is {state(tip.becomes)}."
+        f"As the odds ratio {'falls' if tip.odds_ratio < 1 else 'rises'} past {tip.odds_ratio:.3g} "
+        f"(Monte Carlo error {math.ceil(100 * tip.log_mcse)}%) it becomes {state(tip.becomes)}."
         for tip in result.tips
     ]
     if not result.tips:
@@ -134,6 +150,11 @@ def _(result: McarEvidence) -> Document:
         "seed": str(result.seed),
     }
     caution = "Both tests assume that the data are missing at random. No test can check that."
+    if result.log_bf01 > 0 and result.g_squared.p < 0.05:
+        caution += (
+            " They disagree because the uniform prior expects large departures from MCAR, and "
+            "G-squared detects small ones too."
+        )
     return Document("MCAR against MAR", [facts, caution])
 
 
