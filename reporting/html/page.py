@@ -120,9 +120,10 @@ def _repeating(result: Result, command: str | None) -> list[Item]:
         "written with": ", ".join([*used, f"Python {platform.python_version()}"]),
     }
     lines = python_lines(result)
+    shell: list[Item] = ["In a shell:", Code([command])] if command else []
     return [
         facts,
-        *(["In a shell:", Code([command])] if command else []),
+        *shell,
         "In Python. An option that the result does not record is at its default, and another "
         "value would change the figures only by Monte Carlo error."
         + " Where it says Ellipsis, give your own estimand again."

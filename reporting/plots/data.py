@@ -41,7 +41,7 @@ def _name_columns(axes: Axes, names: Sequence[str], room: float) -> None:
     slant = 0.075 * max(map(len, names)) > room
     axes.set_xticks(
         range(len(names)),
-        [label(name, 28) for name in names],
+        [label(name) for name in names],
         rotation=45 * slant,
         ha="right" if slant else "center",
         rotation_mode="anchor",

@@ -25,7 +25,7 @@ LOG_TEN = math.log(10)
 def powers_of_ten(axis: Axis) -> None:
     """Label an axis of log10 values, which may lie far past the range of a float."""
     axis.set_major_locator(MaxNLocator(7, integer=True, steps=[1, 2, 5, 10]))
-    axis.set_major_formatter(lambda k, _: f"{10.0**k:,g}" if abs(k) < 4 else f"1e{k:.0f}")
+    axis.set_major_formatter(lambda k, _: f"{10.0**k:,g}" if -4 <= k <= 5 else f"1e{k:.0f}")
 
 
 def savage_dickey(result: BayesFactor) -> Figure:

@@ -30,7 +30,7 @@ RULES = {
 
 def sensitivity(run: Any) -> Figure:
     """The result of `sensitivity`: a Bayes factor, or each estimand, as the prior changes."""
-    result = run.result if isinstance(run, Framed) else run
+    result: Any = run.result if isinstance(run, Framed) else run
     canvas.expect(result, (VarianceSensitivity, PriorSensitivity), "sensitivity")
     return _curves(result) if isinstance(result, VarianceSensitivity) else _estimands(result)
 
@@ -53,7 +53,7 @@ def _curves(result: VarianceSensitivity) -> Figure:
         variances, logs, errors = _coordinates(result.curve(rule))
         axes.plot(variances, logs, style, marker=".", markersize=4, color=colour, label=name)
         axes.fill_between(variances, logs - 2 * errors, logs + 2 * errors, color=colour, alpha=0.25)
-    axes.fill_between([], [], color=GREY, alpha=0.4, label="two Monte Carlo errors")
+    axes.fill_between([], [], color=BLUE, alpha=0.25, label="two Monte Carlo errors")
     for point in result.calibrated:
         if point.log_bf01 is not None:
             at, colour = (point.variance, point.log_bf01 / LOG_TEN), RULES[point.rule][1]
