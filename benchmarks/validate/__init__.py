@@ -1,0 +1,1 @@
+"""Evidence by simulation that the answers of bayestab are right."""

@@ -1,0 +1,1 @@
+"""The parts of the validation. Each yields its Markdown, and notes its failures."""

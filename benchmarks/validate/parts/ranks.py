@@ -1,0 +1,151 @@
+"""Simulation-based calibration: the truth's rank among the posterior draws is uniform."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from arviz_stats.ecdf_utils import compute_ecdf, get_pointwise_confidence_band
+from numpy.random import Generator
+
+import bayestab as bt
+from bayestab.inference.fit import sample
+from benchmarks.markdown import header, row
+from benchmarks.validate import worlds
+from benchmarks.validate.running import LEVEL, Runner, Trials
+from benchmarks.validate.truth import priors, reports
+from benchmarks.validate.truth.reports import Array, Design
+from benchmarks.validate.worlds import ANY, DROP_OUT, EITHER, Simulator, World, censored, matched
+
+KEPT = 200
+POINTS = np.array([0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975])
+
+
+@dataclass(frozen=True)
+class Case:
+    model: str
+    method: str
+    simulate: Simulator
+
+    @property
+    def name(self) -> str:
+        return f"{self.model}, {self.method}"
+
+    @property
+    def simulations(self) -> int:
+        return 200 if self.method == "nuts" else 500
+
+
+def _cases(model: str, methods: str, simulate: Simulator) -> list[Case]:
+    return [Case(model, method, simulate) for method in methods.split()]
+
+
+_WIDE = Design((2, 3), ANY.patterns)
+_CHAIN = partial(priors.log_linear, terms=[[0], [1], [2], [0, 1], [1, 2]], v=1)
+_TILT = partial(reports.tilt, variable=1, level=0, odds_ratio=4)
+_OWN_LEVEL = partial(reports.selection, causes={1: 1})
+CASES = [
+    *_cases("informative 2x3", "exact", censored(_WIDE, reports.informative, "informative")),
+    *_cases("informative 2x2", "nuts", censored(DROP_OUT, reports.informative, "informative")),
+    *_cases("generalised prior", "exact", worlds.generalised),
+    *_cases("MAR drop-out", "exact", censored(DROP_OUT, reports.mar, "mar")),
+    *_cases("MAR 2x3", "gibbs nuts", censored(_WIDE, reports.mar, "mar")),
+    *_cases("MCAR", "gibbs", censored(EITHER, reports.mcar, "mcar")),
+    *_cases("complete cases", "exact", censored(ANY, reports.mcar, "complete-cases")),
+    *_cases("brd1 to brd9", "nuts", worlds.any_brd),
+    *_cases("hierarchical", "nuts", censored(DROP_OUT, reports.hierarchical, "hierarchical")),
+    *_cases("tilt", "nuts", censored(DROP_OUT, _TILT, bt.Tilt("b", "0", 4))),
+    *_cases(
+        "log-linear 2x2x2, MAR",
+        "importance",
+        censored(
+            Design((2, 2, 2), ((), (2,), (0,))),
+            reports.mar,
+            "mar",
+            _CHAIN,
+            structure=["a:b", "b:c"],
+            variance=1,
+        ),
+    ),
+    *_cases("misclassification", "nuts", worlds.misclassified),
+    *_cases("matched 3x3", "nuts", matched(Design((3, 3)), 12, 4)),
+    *_cases("matched 2x2x2", "nuts", matched(Design((2, 2, 2)), 40, 1)),
+    *_cases("matched 2x2, MAR", "nuts importance", matched(EITHER, 30, 1)),
+    *_cases(
+        "matched 3x3, homogeneous", "nuts", matched(Design((3, 3)), 30, 1, hypothesis="homogeneity")
+    ),
+    *_cases("matched 2x2, brd4", "nuts", matched(DROP_OUT, 30, 1, _OWN_LEVEL, "brd4")),
+    *_cases(
+        "matched 2x2, informative",
+        "nuts importance",
+        matched(DROP_OUT, 30, 1, reports.informative, "informative"),
+    ),
+]
+BY_NAME = {case.name: case for case in CASES}
+
+
+def _quantities(world: World, theta: Array, extras: dict[str, Array]) -> dict[str, Array]:
+    """The test quantities at draws of shape (draw, ...)."""
+    log_theta = np.log(np.maximum(theta, 1e-300))
+    recorded = extras.get("theta_recorded", theta)
+    first, second = (world.design.cells[:, :2] == 0).T
+    return {
+        "log likelihood": world.design.log_likelihood(world.counts, recorded),
+        "spread of log theta": log_theta.std(axis=1),
+        "difference of margins": theta @ first - theta @ second,
+        **{f"theta[{cell}]": values for cell, values in enumerate(theta.T)},
+        **{f"{name}[0]": values.reshape(len(theta), -1)[:, 0] for name, values in extras.items()},
+    }
+
+
+def _trial(case: Case, rng: Generator) -> dict[str, float]:
+    """The truth's rank in each quantity, as a share that is uniform if all is well."""
+    while not (world := case.simulate(rng)).shows_every_pattern:
+        pass
+    model = world.model(world.table)
+    draws = KEPT // 2 if case.method == "exact" else 800
+    fitted = sample(model, case.method, draws, 2, int(rng.integers(2**31)))
+
+    def truth_then_draws(truth: Array, values: Array) -> Array:
+        thinned = values[:, :: 2 * draws // KEPT].reshape(KEPT, -1)
+        return np.vstack([truth.ravel(), thinned])
+
+    sampled = fitted.parts[0].extras
+    extras = {k: truth_then_draws(v, sampled[k]) for k, v in world.extras.items() if k in sampled}
+    quantities = _quantities(world, truth_then_draws(world.theta, fitted.theta), extras)
+    if getattr(model, "hypothesis", None):  # it is zero, and only rounding would be ranked
+        del quantities["difference of margins"]
+    return {
+        name: (np.sum(x < x[0]) + rng.random() * np.sum(x == x[0])) / len(x)
+        for name, x in quantities.items()
+    }
+
+
+def excursion(shares: Array, level: float) -> float:
+    """How far the ECDF strays, as a share of the way to a band that it leaves with this chance."""
+    low, high = get_pointwise_confidence_band(1 - level / len(POINTS), len(shares), POINTS)
+    gap, half_step = compute_ecdf(shares, POINTS) - POINTS, 0.5 / len(shares)
+    edge = np.where(gap > 0, high + half_step, np.nan_to_num(low) - half_step)
+    return float(np.max(gap / (edge - POINTS)))
+
+
+def worst(runner: Runner, case: Case) -> tuple[Trials[dict[str, float]], str, float]:
+    """The trials, the quantity that strays furthest, and its excursion. Past 1 it fails."""
+    trials = runner.repeat(partial(_trial, case), case.name, case.simulations)
+    names = list(trials.answers[0]) if trials.answers else []
+    level = LEVEL / len(CASES) / max(len(names), 1)
+    found = {n: excursion(np.array([a[n] for a in trials.answers]), level) for n in names}
+    return trials, *max(found.items(), key=lambda item: item[1], default=("none", np.nan))
+
+
+def run(runner: Runner, cases: Sequence[Case] = CASES) -> Iterator[str]:
+    yield header(
+        "Model", "Sampler", "Fits", "Refused", "Worst quantity", "Excursion", "CPU s", "Result"
+    )
+    for case in cases:
+        trials, quantity, far = worst(runner, case)
+        verdict = runner.verdict(case.name, far < 1 and trials.mostly_answered)
+        counts = len(trials.answers), trials.refused
+        yield row(
+            case.model, case.method, *counts, quantity, f"{far:.2f}", round(trials.seconds), verdict
+        )

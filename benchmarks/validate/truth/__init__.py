@@ -1,0 +1,1 @@
+"""Simulators and reference values. Nothing here imports bayestab."""
