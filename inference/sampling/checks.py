@@ -69,6 +69,12 @@ def examine(draws: Draws, table: Table | None) -> tuple[Diagnostics, list[str]]:
     return Diagnostics(max(r_hats), min(sizes)), faults
 
 
+def _is_hopeless(draws: Draws, diagnostics: Diagnostics) -> bool:
+    """Whether more care would cost minutes, and most likely fail as well."""
+    steps = np.mean(draws.stats.get("n_steps", 0))
+    return bool(steps > 600 or (steps > 150 and diagnostics.ess < 20))
+
+
 def until_sound[T](
     attempt: Callable[[T], Draws], settings: Sequence[T], table: Table | None, run: Run
 ) -> Draws:
@@ -82,8 +88,11 @@ def until_sound[T](
         diagnostics, faults = examine(draws, table)
         if not faults:
             return replace(draws, diagnostics=replace(diagnostics, attempts=count))
+        if _is_hopeless(draws, diagnostics):
+            break
         log.info("Sampling again, since %s", faults[0])
+    tries = f" in {count} ever more careful attempts" * (count > 1)
     raise UnreliableResult(
-        f"Sampling by {draws.method} failed its checks in {count} ever more careful attempts: "
+        f"Sampling by {draws.method} failed its checks{tries}: "
         f"{'; '.join(faults)}. Try more --draws, another --method, or a less diffuse prior."
     )

@@ -9,8 +9,10 @@ import scipy
 from bayestab.inference.result import UnreliableResult
 from bayestab.models.densities.posterior import Density
 from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError
 
 MAX_ROUNDS = 60
+MAX_DENSE = 1_500
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +63,11 @@ def laplace(density: Density) -> Gaussian:
     Curvature is a difference of gradients over half a standard deviation, so a kink or a flat
     tail at the mode gives a scale that still suits the bulk of the posterior.
     """
+    if (size := len(density.start)) > MAX_DENSE:
+        raise InputError(
+            f"This model has {size:,} parameters, and the limit for this method is {MAX_DENSE:,}. "
+            "Name fewer variables with --variables, or choose another --method or --mechanism."
+        )
     x, root = density.start, 0.01 * np.eye(len(density.start))
     value, gradient = density(x)
     if not np.isfinite(value):

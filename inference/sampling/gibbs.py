@@ -7,17 +7,16 @@ G[j] ** (shape[j] - 1) * exp(-G[j]) over cells and of (sum of G in r) ** count[r
 import logging
 import math
 
-import numba
 import numpy as np
 
 from bayestab.inference.sampling.checks import until_sound
 from bayestab.inference.sampling.draws import Draws, Run, in_threads
+from bayestab.models.densities.compiling import kernel
 from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.reports import starts_of
 from bayestab.tables.table import Table
 
 log = logging.getLogger("bayestab")
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 type Lists = tuple[IntArray, IntArray]
 """Consecutive lists: where each starts, and their members."""
@@ -192,5 +191,5 @@ def sample_gibbs(table: Table, prior_counts: FloatArray, run: Run) -> Draws:
         return Draws("gibbs", advance(run.draws, thin))
 
     first = int(np.clip(2000 // work, 2, 12))
-    thins = [first * 4**i for i in range(4) if not i or first * 4**i * work * run.total < MAX_WORK]
+    thins = [first, *(t for t in (4 * first, 16 * first) if t * work * run.total < MAX_WORK)]
     return until_sound(attempt, thins, table, run)

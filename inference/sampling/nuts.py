@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from bayestab.inference.sampling.checks import until_sound
 from bayestab.inference.sampling.draws import Draws, Run
-from bayestab.inference.sampling.gaussian import Gaussian, laplace
+from bayestab.inference.sampling.gaussian import MAX_DENSE, Gaussian, laplace
 from bayestab.models.densities.posterior import Density
 from bayestab.models.densities.whitened import whitened
 from bayestab.tables.arrays import FloatArray
@@ -26,7 +26,6 @@ from bayestab.tables.table import Table
 
 log = logging.getLogger("bayestab")
 
-MAX_WHITENED = 1_200
 MAX_COORDINATES = 5_000
 GIL_WAS_HELD = 0  # CPython's PyGILState_LOCKED
 
@@ -51,7 +50,7 @@ class Care:
     thin: int
 
 
-LADDER = (Care(120, 0.82, 10, 1), Care(600, 0.95, 10, 2), Care(1000, 0.99, 11, 4))
+LADDER = (Care(120, 0.82, 8, 1), Care(600, 0.95, 10, 2), Care(1000, 0.99, 11, 4))
 
 
 class Nuts:
@@ -75,7 +74,7 @@ class Nuts:
                 "--variables, or give a log-linear --structure."
             )
         self.density, self.table, self.read = density, table, read
-        self.guide = guide or (laplace(density) if size <= MAX_WHITENED else None)
+        self.guide = guide or (laplace(density) if size <= MAX_DENSE else None)
         self.ladder = ladder
 
     def sample(self, run: Run) -> Draws:
@@ -118,7 +117,7 @@ class Nuts:
         )
         in_parallel = size > 100  # a small gradient spends most of its time holding the GIL
         with threadpool_limits(1, "blas") if in_parallel else nullcontext():
-            trace = nutpie.sample(
+            sampler = nutpie.sample(
                 model,
                 draws=length,
                 tune=care.tune,
@@ -129,7 +128,13 @@ class Nuts:
                 maxdepth=care.max_depth,
                 progress_bar=False,
                 return_raw_trace=True,
+                blocking=False,  # when it blocks, nutpie returns a partial run after Ctrl-C
             )
+            try:
+                trace = sampler.wait()
+            except BaseException:
+                sampler.cancel()
+                raise
         positions, reports = (
             [*map(pyarrow.record_batch, part)] for part in trace.get_arrow_trace()
         )

@@ -3,17 +3,15 @@
 numba keys its cache on one source file, so kernels that call each other share this one.
 """
 
-import numba
 import numpy as np
 
+from bayestab.models.densities.compiling import kernel
 from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.errors import InputError
 
 CONVERGED, INFEASIBLE, FAILED = 0, 1, 2
 TOLERANCE = 2e-13
 MAX_STEPS = 300
-
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 @kernel

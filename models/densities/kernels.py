@@ -3,13 +3,11 @@
 numba keys its cache on one source file, so kernels that call each other share this one.
 """
 
-import numba
 import numpy as np
 
+from bayestab.models.densities.compiling import kernel
 from bayestab.models.incomplete.reporting import Reporting
 from bayestab.tables.arrays import FloatArray, IntArray
-
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 @kernel

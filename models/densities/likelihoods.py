@@ -11,8 +11,11 @@ from bayestab.models.incomplete.priors import Prior
 from bayestab.models.incomplete.reporting import Reporting
 from bayestab.models.matched.space import slices
 from bayestab.tables.arrays import FloatArray
+from bayestab.tables.errors import InputError
 from bayestab.tables.reports import Reports
 from bayestab.tables.table import Table
+
+MAX_UNITS = 2e10
 
 
 class Likelihood(Protocol):
@@ -76,6 +79,11 @@ def reporting_of(table: Table, mechanism: Mechanism, prior: Prior) -> Reporting 
 def likelihood_of(strata: Sequence[Table], mechanism: Mechanism, prior: Prior) -> Likelihood:
     parts: list[Likelihood] = []
     for table in strata:
+        if table.n > MAX_UNITS:
+            raise InputError(
+                f"{table.source} has {table.n:.3g} units. Past {MAX_UNITS:g}, rounding would "
+                "swamp this model's log density. Only closed-form estimates remain."
+            )
         reporting = reporting_of(table, mechanism, prior)
         parts.append(Selected(table.reports, reporting) if reporting else Ignorable(table.reports))
     return parts[0] if len(parts) == 1 else Stratified(parts, [t.reports.n_cells for t in strata])

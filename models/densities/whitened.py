@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from bayestab.models.densities import inversion, kernels
+from bayestab.models.densities.compiling import kernel
 from bayestab.models.densities.inversion import log_linear_prior
-from bayestab.models.densities.kernels import kernel, report_likelihood
+from bayestab.models.densities.kernels import report_likelihood
 from bayestab.models.densities.likelihoods import Ignorable
 from bayestab.models.densities.posterior import Density, Posterior
 from bayestab.models.densities.structures import MarginalForward
