@@ -110,7 +110,10 @@ class Curve:
         if isinstance(self.hypothesis, Region):
             return self._of_region(replace(self.model, variance=variance), self.hypothesis, rng)
         comparison = with_variance(Comparison(self.model, self.hypothesis), self.rule, variance)
-        if self.model.table.structural_zeros:  # the prior's own constant moves with the variance
+        # With structural zeros the prior's own constant moves with the variance. Under informative
+        # censoring a refit costs far less than the null model's draws.
+        exact = self.model.is_informative and self.method != "nuts"
+        if self.model.table.structural_zeros or (exact and self.rule == "common"):
             evidence = comparison.log_bf01(self.method, self.mcse, rng)
             return Anchor(evidence.log, evidence.method)
         if self.method != "nuts" and not self.model.is_informative:
@@ -142,10 +145,11 @@ class Curve:
         """Each evidence changes by the posterior mean of the ratio of the priors."""
         evidence = comparison.log_bf01(self.method, 0.7 * self.mcse, rng)
         n_null, n_full = self._sizes(comparison)
+        method = evidence.method if self.model.is_informative else self.method
 
         @cache
         def pool(sampler: SubspaceSampler, size: int) -> Pool:
-            return _posterior(sampler, sampler.by_method(self.method, Run(rng, CHAIN_DRAWS)), size)
+            return _posterior(sampler, sampler.by_method(method, Run(rng, CHAIN_DRAWS)), size)
 
         def scaled(factor: float) -> LogEstimate:
             log = evidence.log - pool(comparison.full, n_full).log_mass(factor)

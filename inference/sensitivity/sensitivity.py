@@ -39,6 +39,7 @@ from bayestab.tables.errors import InputError, position
 
 RULES = ["common", "contrast"]
 VARIANCES = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 4, 10, 20)
+LEAST_IF_INFORMATIVE = 0.1  # far below it, each point needs a long NUTS run
 MAX_POWER_SCALED = 1000
 
 
@@ -177,9 +178,10 @@ def _calibrate(model: MarginalModel, hypothesis: Hypothesis, rule: str) -> Calib
     return None
 
 
-def _default_grid(calibrated: Iterable[float]) -> list[float]:
+def _default_grid(model: MarginalModel, calibrated: Iterable[float]) -> list[float]:
     """The usual variances, widened by factors of two until they span the calibrated ones."""
-    grid = [float(variance) for variance in VARIANCES]
+    least = LEAST_IF_INFORMATIVE if model.is_informative else 0
+    grid = [float(variance) for variance in VARIANCES if variance >= least]
     for variance in calibrated:
         while grid[0] > max(variance / 2, 1e-9):
             grid.insert(0, grid[0] / 2)
@@ -199,7 +201,7 @@ def _trace(
             searches = [partial(_calibrate, model, hypothesis, curve.rule) for curve in curves]
             calibrations = [found for found in runner.run("Calibrating", searches) if found]
     chosen = {each.rule: each.variance for each in calibrations}
-    grid, jobs = grid or _default_grid(chosen.values()), []
+    grid, jobs = grid or _default_grid(model, chosen.values()), []
     for curve in curves:
         wanted = sorted({*grid, chosen.get(curve.rule, grid[0])})
         spans = groupby(wanted, lambda variance: math.floor(math.log(variance / 0.3, 100)))

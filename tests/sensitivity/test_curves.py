@@ -99,7 +99,7 @@ def test_a_reweighted_point_agrees_with_the_reference(
         given, hypothesis, variances=[1, 1.3], rules=rule, method=method, mcse=0.05, **BARE
     )
     row = curve.iloc[0]
-    assert row.method == "reweighted"
+    assert row.method == ("importance" if (name, rule) == ("crime", "common") else "reweighted")
     assert row.log_bf01 == pytest.approx(expected, abs=4 * row.log_bf01_mcse + error)
 
 
