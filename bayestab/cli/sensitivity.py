@@ -20,10 +20,12 @@ def _numbers(texts: list[str] | None, option: str) -> list[float] | None:
     return None if texts is None else [number(text, option) for text in items_of(texts)]
 
 
-def _is_matched(table: "bt.Table") -> bool:
-    """Whether a marginal model would accept it."""
+def _can_be_homogeneous(table: "bt.Table") -> bool:
+    """Whether it is matched, and its structural zeros allow equal margins."""
+    from bayestab.inference.evidence.comparison import Comparison
+
     try:
-        bt.MarginalModel(table)
+        _ = Comparison(bt.MarginalModel(table), bt.Homogeneity()).null
     except InputError:
         return False
     return True
@@ -75,7 +77,7 @@ class Sweep:
         if tested and estimated:
             raise InputError("These options mix a Bayes factor with estimands. Vary one at a time.")
         if not estimated and not tested:
-            tested = bool(self.variances) or (not table.n_incomplete and _is_matched(table))
+            tested = bool(self.variances) or (not table.n_incomplete and _can_be_homogeneous(table))
         model: bt.MarginalModel | bt.CensoredModel
         if tested or (self.variances and not censored):
             model = bt.MarginalModel(

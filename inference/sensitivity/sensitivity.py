@@ -179,14 +179,12 @@ def _calibrate(model: MarginalModel, hypothesis: Hypothesis, rule: str) -> Calib
 
 
 def _default_grid(model: MarginalModel, calibrated: Iterable[float]) -> list[float]:
-    """The usual variances, widened by factors of two until they span the calibrated ones."""
+    """The usual variances, continued downwards by factors of two to below the calibrated ones."""
     least = LEAST_IF_INFORMATIVE if model.is_informative else 0
     grid = [float(variance) for variance in VARIANCES if variance >= least]
     for variance in calibrated:
         while grid[0] > max(variance / 2, 1e-9):
             grid.insert(0, grid[0] / 2)
-        while grid[-1] < variance:
-            grid.append(grid[-1] * 2)
     return grid
 
 
@@ -203,10 +201,15 @@ def _trace(
     chosen = {each.rule: each.variance for each in calibrations}
     grid, jobs = grid or _default_grid(model, chosen.values()), []
     for curve in curves:
-        wanted = sorted({*grid, chosen.get(curve.rule, grid[0])})
+        rule, mark = RULES.index(curve.rule), chosen.get(curve.rule, grid[0])
+        if not grid[0] <= mark <= grid[-1]:  # a mark off the curve is not worth a NUTS run
+            quick = replace(curve, method="importance") if curve.method == "quickest" else curve
+            jobs.append(partial(quick.trace, [mark], [seed, rule]))
+            mark = grid[0]
+        wanted = sorted({*grid, mark})
         spans = groupby(wanted, lambda variance: math.floor(math.log(variance / 0.3, 100)))
-        for i, (_, span) in enumerate(spans):
-            jobs.append(partial(curve.trace, list(span), [seed, RULES.index(curve.rule), i]))
+        for i, (_, span) in enumerate(spans, start=1):
+            jobs.append(partial(curve.trace, list(span), [seed, rule, i]))
     found = list(chain.from_iterable(runner.run("Varying the prior", jobs)))
     points = tuple(point for point in found if point.variance in grid)
     if all(point.failure for point in points):

@@ -86,6 +86,8 @@ def _calibration_facts(result: VarianceSensitivity) -> dict[str, str]:
         if point.log_bf01 is not None and point.log_bf01_mcse is not None:
             evidence = say.evidence(point.log_bf01, point.log_bf01_mcse, result.hypothesis)
             said += f", where BF01 = {evidence}"
+        else:
+            said += ", where BF01 could not be estimated"
         facts[f"calibrated ({rule.rule})"] = said
     if not isinstance(result.hypothesis, Region):
         facts = {f"calibrated ({rule})": "not found" for rule in result.rules if facts} | facts

@@ -130,6 +130,14 @@ def test_the_stated_errors_match_the_scatter_between_seeds():
     assert ratios == pytest.approx(1, abs=4 / math.sqrt(2 * n))
 
 
+@pytest.mark.slow
+def test_a_calibrated_variance_far_off_the_curve_is_marked_and_does_not_stretch_it():
+    curve = bt.sensitivity(model("asthma"), rules="common", seed=1)
+    (mark,) = curve.result.calibrated
+    assert curve.variance.max() == 20 < mark.variance == curve.calibrated_variance[0]
+    assert mark.method != "nuts"
+
+
 def failing_above(monkeypatch, limit):
     real = Curve._anchor
 

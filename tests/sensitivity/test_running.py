@@ -116,6 +116,10 @@ def test_an_unmatched_table_gets_its_cells_over_weights(tmp_path):
     assert {s["varied"] for s in command(str(path))["settings"]} == {"weight"}
 
 
+def test_a_table_that_cannot_be_homogeneous_gets_its_cells_over_weights():
+    assert {s["varied"] for s in command("stroke")["settings"]} == {"weight"}
+
+
 def test_priors_are_named_on_the_command_line():
     (setting,) = command("asthma", "--named-prior", "flat=1")["settings"]
     assert setting["estimands"][0]["mean"] == pytest.approx(0.330601, abs=1e-6)
