@@ -78,6 +78,8 @@ def _quick_run(result: Estimate | BayesFactor) -> Sensitivity | str:
     most = MOST_INCOMPLETE if model.table.n_incomplete else MOST_COMPLETE
     if len(model.theta_table.cells) > (MOST_EXACT if moments_if_any(model) else most):
         return "A sensitivity run is left out, since it would be slow for a table of this size."
+    if isinstance(result, BayesFactor) and model.table.structural_zeros:
+        return "A curve is left out, since structural zeros make each of its points slow."
     try:
         if isinstance(result, Estimate):
             of = _estimands(result) or "cells"

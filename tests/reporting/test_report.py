@@ -241,7 +241,7 @@ def test_a_report_with_no_unique_mode_gives_no_estimate(tmp_path):
     [
         "reproduce",
         "estimate muscatine --by sex --mechanism mar",
-        "test stroke --hypothesis quasi-independence",
+        "estimate stroke",
         "test coffee --hypothesis symmetry --hypothesis homogeneity --method importance",
         "test vision_women --hypothesis increasing",
         "sensitivity vision_women",
