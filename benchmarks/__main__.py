@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from benchmarks.bench import Bench, again, printed
+from benchmarks.bench import Bench, again, printed, warm
 from benchmarks.features import FEATURES, Data, Feature
 from benchmarks.figures import FIGURES
 from benchmarks.markdown import figure, header, machine, row, selected, use_two_cores
@@ -22,7 +22,7 @@ COLUMNS = (
 NOTES = """
 Times are seconds, from one run each. Cold is a whole process with an empty numba cache, and warm
 is the next whole process. Again is one more call within that process. MB is a warm process's peak
-resident memory. Compiling does not depend on the table, so only the small one is timed cold.
+resident memory. Only the small table is timed cold.
 Incomplete tables have 30% of their values missing. The command for reading is an exact estimate.
 """
 
@@ -36,8 +36,8 @@ def feature_row(
     if cold:
         python_cold = figure(bench.python(*call, cache).seconds)
         command_cold = figure(bench.command(feature.command, data, bench.new_cache()).seconds)
-    python = bench.python(*call, cache, after=again(feature.python))
-    command = bench.command(feature.command, data, cache)
+    python = warm(lambda: bench.python(*call, cache, after=again(feature.python)), cache)
+    command = warm(lambda: bench.command(feature.command, data, cache), cache)
     repeated = printed(python)[1]
     return [
         *(python_cold, figure(python.seconds - repeated), figure(repeated)),

@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
@@ -48,6 +49,13 @@ class Bench:
         parts = {"setup": setup, "statement": statement, "after": after}
         script = SCRIPT.format(path=self.file(data), seed=self.seed, **parts)
         return measure([sys.executable, "-c", script], cache)
+
+
+def warm(run: Callable[[], Usage], cache: dict[str, str]) -> Usage:
+    """A run that compiled nothing: the second, if the first added to the cache."""
+    folder = Path(cache["NUMBA_CACHE_DIR"])
+    before, usage = set(folder.rglob("*.nbc")), run()
+    return usage if set(folder.rglob("*.nbc")) == before else run()
 
 
 def printed(usage: Usage) -> list[float]:

@@ -45,14 +45,14 @@ class Feature:
     command: str
     """The arguments of `bayestab`, to which the file and the seed are added."""
     sizes: tuple[Data, ...]
-    """The usual size, and then ten times as many units or more, in about ten times the cells."""
+    """The usual size, and then ten times the units in four to ten times the cells."""
     setup: str = "table = bt.read_table(path)"
     """Runs before the statement, and counts only towards the whole process."""
 
 
-ROWS = Data(4, 1_000, 2, unit_rows=True), Data(4, 100_000, 4, unit_rows=True)
-INCOMPLETE = Data(3, 1_000, 3), Data(4, 10_000, 4)
-TWO_WAY = Data(2, 1_000, 2), Data(6, 10_000, 2)
+ROWS = Data(3, 1_000, 2, unit_rows=True), Data(3, 10_000, 4, unit_rows=True)
+INCOMPLETE = Data(2, 1_000, 3), Data(3, 10_000, 4)
+TWO_WAY = Data(2, 1_000, 2), Data(4, 10_000, 2)
 MATCHED = Data(3, 1_000), Data(9, 10_000)
 
 DIFFERENCE = "P(a=1) - P(b=1)"

@@ -58,6 +58,7 @@ def exact_fit(bench: Bench, data: Data = SIX_WAY) -> str:
 
 def mar_fit(bench: Bench, data: Data = SIX_WAY) -> str:
     statement = "idata = bt.fit(bt.CensoredModel(table, 'mar'), seed=seed)"
+    bench.python(READ, statement, Data(2, 1_000, 3), {})  # compiles the sampler
     usage = bench.python(READ, statement, data, {}, after=MARGIN_ESS)
     return f"smallest ESS {printed(usage)[1]:,.0f} in {_whole(usage)}, with finding that ESS"
 
