@@ -15,10 +15,10 @@ from bayestab.inference.evidence.binary import BinaryPairs, binary_pairs
 from bayestab.inference.evidence.calibration import DECISIVE, calibrate_variance, with_variance
 from bayestab.inference.evidence.comparison import (
     Comparison,
-    Evidence,
     default_mcse,
 )
 from bayestab.inference.evidence.regions import weigh_region
+from bayestab.inference.evidence.rescaling import reweighted
 from bayestab.inference.evidence.results import (
     BayesFactor,
     Conflict,
@@ -27,6 +27,7 @@ from bayestab.inference.evidence.results import (
 from bayestab.inference.fit import Fit
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Run, fresh_seed
+from bayestab.inference.sampling.importance import LogEstimate
 from bayestab.inference.sampling.marginal import resolve_method, sample_marginal
 from bayestab.models.marginal import MarginalModel
 from bayestab.models.matched.hypotheses import Homogeneity, Hypothesis, Symmetry, resolve_hypothesis
@@ -77,8 +78,8 @@ def bayes_factor(
         tested, region = model, hypothesis
         evidence, prior, posterior = weigh_region(model, region, method, mcse, rng)
 
-        def rescaled(factor: float) -> Evidence:
-            return weigh_region(model.scaled(factor), region, "quickest", ROUGH_MCSE, rng)[0]
+        def rescaled(factor: float) -> LogEstimate:
+            return weigh_region(model.scaled(factor), region, "quickest", ROUGH_MCSE, rng)[0].log
 
     else:
         hypothesis = resolve_hypothesis(hypothesis)
@@ -93,15 +94,19 @@ def bayes_factor(
         evidence, conflict = comparison.log_bf01(method, mcse, rng), _conflict(comparison)
         tested, contrast_variance = comparison.model, comparison.contrast_variance
 
-        def rescaled(factor: float) -> Evidence:
-            return comparison.scaled(factor).log_bf01("quickest", ROUGH_MCSE, rng)
+        def rescaled(factor: float) -> LogEstimate:
+            reused = reweighted(comparison, evidence, factor)
+            return reused or comparison.scaled(factor).log_bf01("quickest", ROUGH_MCSE, rng).log
 
     if target != DECISIVE and calibration is None:
         raise InputError("A calibration target applies only where the variance is calibrated.")
     log.info("Estimating the effects")
     # The ends of an HDI need many draws, which small tables can afford.
     run = Run(rng, 4000 if model.space.size <= 30 and not model.table.n_incomplete else 1000)
-    fitted = Fit(model, (sample_marginal(model, "quickest", run),), seed)
+    # A large table's draws are dear: they are reused, and its prior is varied by less.
+    is_small, as_given = model.space.size <= 100, tested is model and contrast_variance is None
+    draws = evidence.draws if as_given and not is_small else None
+    fitted = Fit(model, (draws or sample_marginal(model, "quickest", run),), seed)
     return BayesFactor(
         model=tested,
         hypothesis=hypothesis,
@@ -115,7 +120,7 @@ def bayes_factor(
         pareto_k=evidence.log.pareto_k,
         diagnostics=evidence.draws.diagnostics if evidence.draws else None,
         seed=seed,
-        nearby=_nearby(rescaled),
+        nearby=_nearby(rescaled, 10.0 if is_small else 1.5),
         conflict=conflict,
         prior_probability=prior,
         posterior_probability=posterior,
@@ -151,12 +156,12 @@ def _binary(model: MarginalModel, hypothesis: Hypothesis | Region) -> BinaryPair
     return binary_pairs(model.table) if plain and about_margins else None
 
 
-def _nearby(rescaled: Callable[[float], Evidence]) -> tuple[Nearby, ...]:
+def _nearby(rescaled: Callable[[float], LogEstimate], step: float) -> tuple[Nearby, ...]:
     log.info("Varying the prior")
     found = []
-    for factor in (0.1, 10.0):
+    for factor in (1 / step, step):
         with suppress(UnreliableResult, InputError):  # a point that cannot be had is left out
-            estimate = rescaled(factor).log
+            estimate = rescaled(factor)
             found.append(Nearby(factor, estimate.value, estimate.mcse))
     return tuple(found)
 

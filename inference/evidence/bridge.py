@@ -7,7 +7,6 @@ factor. The same code compares any two densities whose leading coordinates are a
 
 import math
 from collections.abc import Iterator
-from typing import Protocol
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -16,8 +15,7 @@ from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.inference.sampling.gaussian import Gaussian
 from bayestab.inference.sampling.importance import LogEstimate, log_mean
-from bayestab.inference.sampling.nuts import Nuts
-from bayestab.models.densities.posterior import Density, StandardNormal
+from bayestab.inference.sampling.marginal import Sampler
 from bayestab.tables.arrays import FloatArray
 
 SAFE_PARETO_K = 0.5
@@ -25,29 +23,19 @@ MAX_MCSE = 0.3
 HALVES = (slice(0, 2), slice(2, 4))
 
 
-class Chains(Protocol):
-    """NUTS on one density. The extra "x" of its draws holds their coordinates."""
-
-    density: Density
-
-    @property
-    def guide(self) -> Gaussian | None: ...
-
-    def sample(self, run: Run) -> Draws: ...
-
-
 class _Sample:
     """Four chains of one density, with a Gaussian for each half that the other half chose."""
 
-    def __init__(self, sampler: Chains, draws: int, rng: np.random.Generator) -> None:
+    def __init__(self, sampler: Sampler, draws: int, rng: np.random.Generator) -> None:
         self.density = sampler.density
         self.draws = sampler.sample(Run(rng, draws))
         self.x = self.draws.extras["x"]
         known = self.draws.extras.get("log_density")
         self.log_density = self.density.evaluate(self.x)[0] if known is None else known
         size = self.x.shape[-1]
-        guide = sampler.guide or Gaussian(np.zeros(size), np.eye(size))
-        self.guides = [guide.refit(self.x[half].reshape(2 * draws, size)) for half in HALVES[::-1]]
+        self.guides = [
+            sampler.guide.refit(self.x[half].reshape(2 * draws, size)) for half in HALVES[::-1]
+        ]
 
     @property
     def affordable(self) -> int:
@@ -60,7 +48,7 @@ def _log_normal(u: FloatArray) -> FloatArray:
     return np.asarray(-0.5 * np.sum(u**2, axis=-1) - u.shape[-1] / 2 * np.log(2 * np.pi))
 
 
-def _ratios_at_full(full: _Sample, null: Chains, guides: list[Gaussian]) -> Iterator[FloatArray]:
+def _ratios_at_full(full: _Sample, null: Sampler, guides: list[Gaussian]) -> Iterator[FloatArray]:
     """log(null * g / full) at the full draws, with psi carried over by the two Gaussians."""
     for half, own, other in zip(HALVES, full.guides, guides, strict=True):
         u, k = own.whiten(full.x[half]), len(other.mean)
@@ -77,7 +65,7 @@ def _ratios_at_null(full: _Sample, null: _Sample, rng: np.random.Generator) -> I
         yield null.log_density[half] + _log_normal(rest) + own.log_det - at_full - other.log_det
 
 
-def _conditional_density(full: _Sample, null: Chains) -> LogEstimate:
+def _conditional_density(full: _Sample, null: Sampler) -> LogEstimate:
     """Chen's estimator: the mean of g(omega | psi) q(psi, 0) / q(psi, omega)."""
     guides = [guide.leading(len(null.density.start)) for guide in full.guides]
     return log_mean(np.concatenate(list(_ratios_at_full(full, null, guides))))
@@ -103,14 +91,8 @@ def _needed(draws: int, estimate: LogEstimate, mcse: float) -> int:
     return int(draws * np.clip(1.3 * (estimate.mcse / mcse) ** 2, 1.5, 100))
 
 
-def log_mass(sampler: Chains, mcse: float, rng: np.random.Generator) -> LogEstimate:
-    """The log of one density's integral, by bridging to the density 1 of no coordinates."""
-    nothing = Nuts(StandardNormal(0), None, lambda x: (x, {"x": x}))
-    return LogEstimate(0.0, 0.0) - log_mass_ratio(nothing, sampler, mcse, rng)[0]
-
-
 def log_mass_ratio(
-    null: Chains, full: Chains, mcse: float, rng: np.random.Generator
+    null: Sampler, full: Sampler, mcse: float, rng: np.random.Generator
 ) -> tuple[LogEstimate, str, Draws]:
     """log(null's integral / full's), the estimator's name, and the full density's draws.
 

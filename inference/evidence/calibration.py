@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayestab.inference.evidence.comparison import Comparison
+from bayestab.inference.evidence.comparison import Comparison, Evidence
+from bayestab.inference.evidence.rescaling import reweighted
 from bayestab.inference.evidence.results import Calibration
 from bayestab.inference.result import UnreliableResult
-from bayestab.inference.sampling.importance import LogEstimate
 from bayestab.models.incomplete.mechanisms import CompleteCases
 from bayestab.models.marginal import DEFAULT_VARIANCE, VARIANCE_RANGE, MarginalModel
 from bayestab.models.matched.hypotheses import Hypothesis
@@ -77,12 +77,17 @@ def calibrate_variance(
     guesses = np.log1p(grid[:, None] * information).sum(axis=1) / 2
 
     goal = math.log(target)
+    last: tuple[float, Comparison, Evidence] | None = None
     tried: list[tuple[float, float]] = []
     guess = min(goal, guesses[-1])
     for _ in range(12):
         capped = bool(guess >= guesses[-1])
         variance = widest if capped else float(np.exp(np.interp(guess, guesses, np.log(grid))))
-        found = _log_bf01(with_variance(perfect, rule, variance), goal)
+        found = None if last is None else reweighted(*last[1:], variance / last[0])
+        if found is None:
+            comparison = with_variance(perfect, rule, variance)
+            last = variance, comparison, _evidence(comparison, goal)
+            found = last[2].log
         miss = goal - found.value
         if abs(miss) <= max(TOLERANCE, 2 * found.mcse) or (capped and miss > 0):
             short = capped and miss > max(TOLERANCE, 2 * found.mcse)
@@ -98,13 +103,13 @@ def calibrate_variance(
     )
 
 
-def _log_bf01(comparison: Comparison, goal: float) -> LogEstimate:
+def _evidence(comparison: Comparison, goal: float) -> Evidence:
     """As precise as it needs to be: roughly far from the goal, or where only NUTS will do."""
     rng = np.random.default_rng(0)
     rough = comparison.log_bf01("quickest", 0.05, rng)
     if rough.method == "nuts" or abs(rough.log.value - goal) > 4 * rough.log.mcse:
-        return rough.log
+        return rough
     try:
-        return comparison.log_bf01("importance", TOLERANCE, rng, most=40_000).log
+        return comparison.log_bf01("importance", TOLERANCE, rng, most=40_000)
     except UnreliableResult:
-        return rough.log
+        return rough

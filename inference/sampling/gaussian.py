@@ -109,8 +109,3 @@ def _climb(
             return x + step, new_value, new_gradient
         step = step / 2
     return x, value, gradient
-
-
-def laplace_log_mass(density: Density, guide: Gaussian) -> float:
-    """The log of the density's integral, if it were the Gaussian that `laplace` found."""
-    return float(density(guide.mean)[0] + guide.log_det + len(guide.mean) / 2 * np.log(2 * np.pi))

@@ -57,19 +57,6 @@ class Posterior:
         return _at_each(value, points)
 
 
-class StandardNormal:
-    """Independent standard normals, without their constant."""
-
-    def __init__(self, size: int) -> None:
-        self.start = np.zeros(size)
-
-    def __call__(self, x: FloatArray) -> tuple[float, FloatArray]:
-        return -0.5 * x.dot(x), -x
-
-    def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        return -0.5 * np.sum(points**2, axis=-1), points
-
-
 class Gammas:
     """Independent gamma variables, whose logs take the place of eta."""
 

@@ -48,7 +48,7 @@ def _probability(p: Probability) -> str:
 
 def _sensitivity(result: BayesFactor) -> str:
     what = "every variance" if result.contrast_variance is None else "that contrast variance"
-    points = [f"{say.from_log(p.log_bf01)} at {p.factor:g} times" for p in result.nearby]
+    points = [f"{say.from_log(p.log_bf01)} at {p.factor:.2g} times" for p in result.nearby]
     return f"BF01 is about {say.joined(points)} {what}" if points else "could not be estimated"
 
 
