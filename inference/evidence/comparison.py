@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from bayestab.inference.informative import evidence as informative
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws
 from bayestab.inference.sampling.importance import MAX_DRAWS, Importance, LogEstimate, refine
 from bayestab.inference.sampling.marginal import Sampler, SubspaceSampler
-from bayestab.inference.sampling.reweighted import Reweighted
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.marginal import MarginalModel
 from bayestab.models.matched.hypotheses import Hypothesis
@@ -110,14 +110,8 @@ class Comparison:
         self, method: str, mcse: float, rng: np.random.Generator, most: int
     ) -> Evidence:
         if self.model.is_informative and method != "nuts":
-            try:
-                null, full = (Reweighted(self.model, basis, rng) for basis in self.bases)
-                log = null.log_mass(0.85 * mcse, most) - full.log_mass(0.5 * mcse, most)
-                return Evidence(log, "importance", "reweighted exact draws")
-            except UnreliableResult:
-                if method == "importance":
-                    raise
-                method = "nuts"
+            log = informative.log_bf01(self.model, self.bases, mcse, rng, most / MAX_DRAWS)
+            return Evidence(log, "importance", "sequential Monte Carlo")
         evidence = integral_ratio(self.null, self.full, method, mcse, rng, most)
         # The densities leave out the normal constant, so divide by omega's prior density at 0.
         prior_at_zero = LogEstimate(-self.n_constraints * LOG_SQRT_TAU, 0.0)

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayestab.inference.informative.posterior import sample_informative
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.inference.sampling.exact import normalise
 from bayestab.inference.sampling.gaussian import Gaussian, laplace
 from bayestab.inference.sampling.importance import Importance, sample_independently
-from bayestab.inference.sampling.reweighted import Reweighted
 from bayestab.models.densities.posterior import Density, forward_posterior, marginal_posterior
 from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray
@@ -83,13 +83,11 @@ class SubspaceSampler(Sampler):
         return super().sample(run)
 
     def importance(self, run: Run) -> Draws:
-        table = self.model.table
-        if self.model.is_informative and self.basis.shape[1] == len(self.basis):
-            exact = Reweighted(self.model, self.basis, run.rng)
-            return sample_independently(exact.propose, exact.read, table, run)
+        if self.model.is_informative:
+            return sample_informative(self.model, self.basis, run)
         proposal = Importance(self.density, run.rng, self.guide)
         proposal.require_efficiency(0.02)
-        return sample_independently(proposal.propose, self.read, table, run)
+        return sample_independently(proposal.propose, self.read, self.model.table, run)
 
     def by_method(self, method: str, run: Run) -> Draws:
         """The method "quickest" is importance sampling, and NUTS where that fails its checks."""
@@ -97,13 +95,13 @@ class SubspaceSampler(Sampler):
             if method != "nuts":
                 return self.importance(run)
         except UnreliableResult:
-            if method == "importance":
+            if method == "importance" or self.model.is_informative:  # there NUTS fares worse
                 raise
         return self.sample(run)
 
 
 def resolve_method(model: MarginalModel, method: str | None) -> str:
-    """By default NUTS. Under informative censoring, reweighted exact draws are tried first."""
+    """By default NUTS. Under informative censoring, reweighted exact draws."""
     if method is None:
         return "quickest" if model.is_informative else "nuts"
     position(method, ["nuts", "importance", "quickest"], "matched-table method")
