@@ -106,7 +106,7 @@ class _Sticks:
                 np.broadcast_to(x, bins.shape)[more] for x in (report, row, totals)
             )
             rest = np.exp(-wear[more] / totals)
-            left = left[0][more] * rest, rng.binomial(left[1][more].astype(np.int64), rest) * 1.0
+            left = left[0][more] * rest, rng.binomial(left[1][more].astype(int), rest).astype(float)
             sums -= [np.bincount(bins[more], x, n * width) for x in left]
         return np.maximum(sums, 0).reshape(2, n, width)
 
