@@ -15,7 +15,7 @@ from bayestab.tables.table import Table
 
 
 def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
-    """By default exact draws where there are any, then data augmentation, and then NUTS."""
+    """By default exact draws where there are any, and else data augmentation or NUTS."""
     exact = closed_form(stratum) if method in (None, "exact") else None
     if isinstance(exact, StageMoments):
         return sample_stages(exact.stages, run)
@@ -23,7 +23,7 @@ def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
         return sample_nested(exact.shapes, exact.nest, run)
     if method == "exact":
         raise InputError("This posterior has no closed form. Leave --method at its default.")
-    if method in (None, "gibbs") and stratum.is_dirichlet_mar:
+    if stratum.is_dirichlet_mar and (method == "gibbs" or not (method or _suits_nuts(stratum))):
         from bayestab.inference.sampling.gibbs import sample_gibbs
 
         try:
@@ -38,6 +38,12 @@ def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
             raise InputError("This posterior has a closed form. Choose 'exact' or 'nuts'.")
         return _stages_by_nuts(stratum.stages, stratum.table, run)
     return _by_density(stratum, method, run)
+
+
+def _suits_nuts(stratum: Stratum) -> bool:
+    """Whether a MAR table is of middling size with no nearly empty cell, where NUTS is quicker."""
+    shapes = stratum.cell_counts + stratum.data.reports.certain_counts
+    return bool(16 < len(shapes) <= 1000 and shapes.min() >= 1)
 
 
 def _stages_by_nuts(stages: Stages, table: Table, run: Run) -> Draws:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
+import scipy
 from arviz_stats.base import array_stats
 
 from bayestab.inference.result import UnreliableResult
@@ -29,14 +30,36 @@ def _two_way_margins(table: Table, theta: FloatArray) -> FloatArray:
     return np.concatenate([margin.reshape(*theta.shape[:2], -1) for margin in margins], axis=-1)
 
 
+def _normal_scores(values: FloatArray) -> FloatArray:
+    """Replace each (chain, draw) array by the normal quantiles of its ranks. Ties share one."""
+    flat = values.reshape(len(values), -1)
+    n, order = flat.shape[1], flat.argsort(axis=1)
+    rises = np.diff(np.take_along_axis(flat, order, axis=1), axis=1) > 0
+    first = last = np.arange(n)
+    if not rises.all():
+        first = np.maximum.accumulate(np.pad(rises, [(0, 0), (1, 0)]) * first, axis=1)
+        ends = np.where(np.pad(rises, [(0, 0), (0, 1)]), last, n - 1)
+        last = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
+    quantiles = scipy.special.ndtri((np.arange(2 * n - 1) / 2 + 5 / 8) / (n + 1 / 4))
+    scores = np.empty(flat.shape)
+    np.put_along_axis(scores, order, np.broadcast_to(quantiles[first + last], flat.shape), axis=1)
+    return scores.reshape(values.shape)
+
+
 def _worst(values: FloatArray) -> tuple[float, float]:
     """The largest R-hat and the smallest bulk ESS, over values of shape (chain, draw, value)."""
     values = values[..., (values.max(axis=(0, 1)) > 0) & (values.min(axis=(0, 1)) < 1)]
     if not values.size:
         return 1.0, float(np.prod(values.shape[:2]))
-    values = np.ascontiguousarray(np.moveaxis(values, -1, 0))
-    with np.errstate(all="ignore"):
-        r_hat, ess = array_stats.rhat(values), array_stats.ess(values)
+    # ArviZ would rank each value three times over, one at a time, which costs more than sampling.
+    figures = []
+    for block in np.array_split(np.moveaxis(values, -1, 0), 1 + values.size // 500_000):
+        folded = np.abs(block - np.median(block, axis=(1, 2), keepdims=True))
+        bulk, tail = _normal_scores(block), _normal_scores(folded)
+        with np.errstate(all="ignore"):
+            r_hats = [array_stats.rhat(scores, method="split") for scores in (bulk, tail)]
+            figures.append([np.fmax(*r_hats), array_stats.ess(bulk, method="mean")])
+    r_hat, ess = np.concatenate(figures, axis=1)
     return float(np.nan_to_num(r_hat, nan=np.inf).max()), float(np.nan_to_num(ess).min())
 
 

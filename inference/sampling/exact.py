@@ -95,17 +95,15 @@ class _Sticks:
         n, width = len(mass), self.reports.n_cells
         report, row = np.arange(len(self.reports)), np.arange(n)[:, None] * width
         left = mass, np.broadcast_to(self.reports.counts, mass.shape)
-        sums = np.zeros((2, n * width))
+        sums, allowance = np.zeros((2, n * width)), -np.log(NEGLIGIBLE)
         while len(report):
             bins = row + self._cells(report, rng.random(left[0].shape))
             sums += [np.bincount(bins.ravel(), x.ravel(), n * width) for x in left]
             # Where more than a negligible part of the stick is left, take that part back.
-            wear, totals = rng.standard_exponential(bins.shape), self.totals[report]
-            more = np.nonzero(wear < -np.log(NEGLIGIBLE) * totals)
-            report, row, totals = (
-                np.broadcast_to(x, bins.shape)[more] for x in (report, row, totals)
-            )
-            rest = np.exp(-wear[more] / totals)
+            wear = rng.standard_exponential(bins.shape) / self.totals[report]
+            more = np.nonzero(wear < allowance)
+            report, row = (np.broadcast_to(x, bins.shape)[more] for x in (report, row))
+            rest, allowance = np.exp(-wear[more]), (allowance - wear)[more]
             left = left[0][more] * rest, rng.binomial(left[1][more].astype(int), rest).astype(float)
             sums -= [np.bincount(bins[more], x, n * width) for x in left]
         return np.maximum(sums, 0).reshape(2, n, width)
