@@ -100,7 +100,7 @@ def fit(
     Args:
         model: A `CensoredModel` or a `MarginalModel`.
         method: "nuts" suits every model. "exact" is the default where the posterior has a closed
-            form, and "gibbs" for most other MAR models. "importance" is quick where its check passes.
+            form, and "gibbs" for most other MAR models. "importance" is quick if it is sound.
         draws: The number of draws in each chain.
         chains: The number of chains.
         seed: Makes the result repeatable. Without one, the result records the seed that it drew.
