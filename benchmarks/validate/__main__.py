@@ -37,6 +37,7 @@ def main() -> int:
     )
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the numbers of trials")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--jobs", type=int, default=2, choices=[1, 2], help="processes to use")
     options = parser.parse_args()
     chosen = {
         part: [each for each in rows if selected(each.name, options.only)]
@@ -49,7 +50,7 @@ def main() -> int:
     use_two_cores()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the workers, which have a core each
     print(machine("arviz-stats"))
-    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(options.jobs, get_context("spawn")) as pool:
         runner = Runner(pool, options.scale, options.seed)
         for part in parts:
             start = time.perf_counter()

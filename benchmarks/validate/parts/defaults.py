@@ -17,7 +17,7 @@ from benchmarks.validate.truth.reports import Array, draw_units
 from benchmarks.validate.worlds import table_of
 
 SIZES = (20, 100, 1000, 10_000, 100_000)
-SHIFTS = (0.0, 0.02, 0.1)
+SHIFTS = (0.0, 0.05, 0.2)
 DATA_SETS = 40
 STRONG = math.log(10)
 MOST_MISLEADING = 0.1
@@ -25,11 +25,8 @@ MOST_MISLEADING = 0.1
 
 
 def shifted(shift: float) -> Array:
-    """A 3x3 table with 60% agreement, whose first level loses this much to its last."""
-    table = np.array([[0.2, 0.06, 0.08], [0.06, 0.2, 0.06], [0.08, 0.06, 0.2]])
-    table[0, 2] += shift / 2
-    table[2, 0] -= shift / 2
-    return table
+    """A symmetric table, but for this share of units who move from the first level to the last."""
+    return np.array([[0.24 - shift, 0.06, 0.06 + shift], [0.06, 0.2, 0.06], [0.06, 0.06, 0.2]])
 
 
 def default_log_bf01(table: bt.Table, rng: Generator) -> float:

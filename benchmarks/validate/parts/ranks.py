@@ -14,8 +14,8 @@ from benchmarks.markdown import header, row
 from benchmarks.validate import worlds
 from benchmarks.validate.running import LEVEL, Runner, Trials
 from benchmarks.validate.truth import priors, reports
-from benchmarks.validate.truth.reports import Array, Design
-from benchmarks.validate.worlds import ANY, DROP_OUT, EITHER, Simulator, World, censored, matched
+from benchmarks.validate.truth.reports import Array, Counts, Design
+from benchmarks.validate.worlds import ANY, DROP_OUT, EITHER, Simulator, censored, matched
 
 KEPT = 200
 POINTS = np.array([0.025, 0.05, *np.arange(1, 10) / 10, 0.95, 0.975])
@@ -84,13 +84,15 @@ CASES = [
 BY_NAME = {case.name: case for case in CASES}
 
 
-def _quantities(world: World, theta: Array, extras: dict[str, Array]) -> dict[str, Array]:
+def _quantities(
+    design: Design, counts: Counts, theta: Array, extras: dict[str, Array]
+) -> dict[str, Array]:
     """The test quantities at draws of shape (draw, ...)."""
     log_theta = np.log(np.maximum(theta, 1e-300))
     recorded = extras.get("theta_recorded", theta)
-    first, second = (world.design.cells[:, :2] == 0).T
+    first, second = (design.cells[:, :2] == 0).T
     return {
-        "log likelihood": world.design.log_likelihood(world.counts, recorded),
+        "log likelihood": design.log_likelihood(counts, recorded),
         "spread of log theta": log_theta.std(axis=1),
         "difference of margins": theta @ first - theta @ second,
         **{f"theta[{cell}]": values for cell, values in enumerate(theta.T)},
@@ -112,7 +114,12 @@ def _trial(case: Case, rng: Generator) -> dict[str, float]:
 
     sampled = fitted.parts[0].extras
     extras = {k: truth_then_draws(v, sampled[k]) for k, v in world.extras.items() if k in sampled}
-    quantities = _quantities(world, truth_then_draws(world.theta, fitted.theta), extras)
+    counts = world.counts
+    if model.mechanism.name == "complete-cases":  # a quantity may use only the data that are fitted
+        counts = {report: count for report, count in counts.items() if None not in report}
+    quantities = _quantities(
+        world.design, counts, truth_then_draws(world.theta, fitted.theta), extras
+    )
     if getattr(model, "hypothesis", None):  # it is zero, and only rounding would be ranked
         del quantities["difference of margins"]
     return {
