@@ -110,6 +110,7 @@ def _evidence(comparison: Comparison, goal: float) -> Evidence:
     if rough.method == "nuts" or abs(rough.log.value - goal) > 4 * rough.log.mcse:
         return rough
     try:
-        return comparison.log_bf01("importance", TOLERANCE, rng, most=40_000)
+        fine = comparison.log_bf01("importance", TOLERANCE, rng, most=40_000)
     except UnreliableResult:
         return rough
+    return min(rough, fine, key=lambda evidence: evidence.log.mcse)

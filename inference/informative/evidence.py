@@ -13,6 +13,8 @@ from bayestab.tables.arrays import FloatArray
 
 ROUGH_RUNS, ROUGH_PARTICLES = 12, 200
 RUNS = 24
+ROUGH_MCSE = 0.05
+"""A request that is rougher than this gets less effort in proportion."""
 MAX_SPREAD = 0.8
 """Past this standard deviation of the runs' logs, rare runs could carry the mean unseen."""
 
@@ -26,7 +28,7 @@ def log_bf01(
 ) -> LogEstimate:
     """To within `mcse`, if this share of the usual effort can. `bases[1]` extends `bases[0]`."""
     plan = Plan.piloted(Masses(model, bases[1]), [basis.shape[1] for basis in bases], rng)
-    left = effort * plan.affordable
+    left = effort * min(1, ROUGH_MCSE / mcse) * plan.affordable
 
     def run(particles: int, n: int) -> list[list[float]]:
         nonlocal left
@@ -37,13 +39,15 @@ def log_bf01(
     particles = ROUGH_PARTICLES
     estimate, spread = _ratio(runs := run(particles, ROUGH_RUNS))
     wanted = 1.2 * particles * (spread / min(mcse, 0.1)) ** 2
-    larger = int(min(wanted, left) / RUNS)
+    n = RUNS if spread <= MAX_SPREAD else ROUGH_RUNS  # a hard case needs large runs most
+    larger = int(min(wanted, left) / n)
     if estimate.mcse > min(mcse, 0.1) and larger > 1.5 * particles:
-        estimate, spread = _ratio(runs := run(particles := larger, RUNS))
+        estimate, spread = _ratio(runs := run(particles := larger, n))
     while estimate.mcse > mcse and (more := int(min(len(runs) / 2, left / particles))) > 0:
         estimate, spread = _ratio(runs := runs + run(particles, more))
     if spread > MAX_SPREAD:
-        raise out_of_reach(f"independent runs scatter by {spread:.1f} in log BF01")
+        hint = " at the effort that so rough an mcse allows" if mcse > ROUGH_MCSE else ""
+        raise out_of_reach(f"independent runs scatter by {spread:.1f} in log BF01{hint}")
     return estimate
 
 

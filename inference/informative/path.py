@@ -39,7 +39,7 @@ def out_of_reach(why: str) -> UnreliableResult:
 def resample(log_weights: FloatArray, n: int, rng: np.random.Generator) -> IntArray:
     """Systematic resampling, which keeps the order."""
     edges = np.cumsum(np.exp(log_weights - log_weights.max()))
-    return np.searchsorted(edges, (np.arange(n) + rng.random()) / n * edges[-1])
+    return np.asarray(np.searchsorted(edges, (np.arange(n) + rng.random()) / n * edges[-1]))
 
 
 def log_mean(log_values: FloatArray) -> float:

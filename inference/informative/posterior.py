@@ -15,6 +15,8 @@ from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray
 
 LEAST_EFFICIENCY = 0.2
+LENGTH = 8
+"""Many short chains give the most varied draws."""
 
 
 def sample_informative(model: MarginalModel, basis: FloatArray, run: Run) -> Draws:
@@ -33,7 +35,7 @@ def sample_informative(model: MarginalModel, basis: FloatArray, run: Run) -> Dra
 
     def chain(particles: int) -> FloatArray:
         """One run. Relatives stay side by side, so the checks see how alike they are."""
-        [(g, log_weights)] = plan.run(Size.of(particles), run.rng, 2 * run.draws)
+        [(g, log_weights)] = plan.run(Size(particles // LENGTH + 1, LENGTH), run.rng, 2 * run.draws)
         return g[resample(log_weights, run.draws, run.rng)]
 
     def attempt(particles: int) -> Draws:
@@ -41,5 +43,5 @@ def sample_informative(model: MarginalModel, basis: FloatArray, run: Run) -> Dra
         return Draws("importance", *masses.read(chains))
 
     most = int(plan.affordable / run.chains)
-    sizes = sorted({min(thin * run.draws, most) for thin in (3, 10, 40)})
+    sizes = sorted({min(thin * run.draws, most) for thin in (4, 12, 40)})
     return until_sound(attempt, sizes, model.table, run)
