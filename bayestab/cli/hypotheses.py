@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from bayestab.models.matched.hypotheses import Hypothesis
     from bayestab.models.matched.regions import Region
 
-REGIONS = ("increasing", "decreasing", "equivalence")
+
 NAMES = (
     "homogeneity (the default), symmetry, quasi-symmetry, independence, quasi-independence, "
     "uniform-association, linear-shift, same-shift, increasing, decreasing or equivalence"
@@ -58,7 +58,7 @@ class Hypotheses:
         ):
             if value is not None and not any(user in said for user in users):
                 raise InputError(f"{option} does not apply to this hypothesis.")
-        found = [self._region(name, table) or self.linear(name) for name in names]
+        found = [self._claim(name, table) for name in names]
         if self.constraint is not None:
             found.append(self._placed(bt.Constraint(json_value(self.constraint, "--constraint"))))
         return found
@@ -68,6 +68,7 @@ class Hypotheses:
 
     def linear(self, name: str) -> "Hypothesis":
         from bayestab.models.matched.hypotheses import NAMED, resolve_hypothesis
+        from bayestab.models.matched.regions import REGIONS
 
         for part in name.lower().split("&"):
             part = "-".join(part.replace("_", " ").split())
@@ -85,14 +86,11 @@ class Hypotheses:
     def _placed(self, hypothesis: "Hypothesis") -> "Hypothesis":
         return hypothesis if self.stratum is None else hypothesis.within(*items(self.stratum))
 
-    def _region(self, name: str, table: "bt.Table") -> "Region | None":
+    def _claim(self, name: str, table: "bt.Table") -> "Hypothesis | Region":
+        from bayestab.models.matched.regions import REGIONS, resolve_claim
+
         if name not in REGIONS:
-            return None
+            return self.linear(name)
         if self.stratum is not None:
             raise InputError(f"--stratum applies to linear hypotheses, and {name} is a region.")
-        if name != "equivalence":
-            occasions = table.variables[len(table.by) :]
-            return bt.Increasing(occasions if name == "increasing" else occasions[::-1])
-        if self.tolerance is None:
-            raise InputError("Equivalence needs --tolerance, such as 0.05.")
-        return bt.Equivalence(self.tolerance)
+        return resolve_claim(name, table, self.tolerance)

@@ -31,7 +31,7 @@ from bayestab.inference.sampling.importance import LogEstimate
 from bayestab.inference.sampling.marginal import resolve_method, sample_marginal
 from bayestab.models.marginal import MarginalModel
 from bayestab.models.matched.hypotheses import Homogeneity, Hypothesis, Symmetry, resolve_hypothesis
-from bayestab.models.matched.regions import Region
+from bayestab.models.matched.regions import Region, resolve_claim
 from bayestab.tables.errors import InputError
 
 log = logging.getLogger("bayestab")
@@ -68,6 +68,7 @@ def bayes_factor(
         seed: Makes the result repeatable.
     """
     model = wider_model(model, against)
+    hypothesis = resolve_claim(hypothesis, model.table)
     method = method or ("quickest" if isinstance(hypothesis, Region) else None)
     method, mcse, seed = resolve_method(model, method), default_mcse(model, mcse), fresh_seed(seed)
     rng, calibration, conflict = np.random.default_rng(seed), None, None
@@ -82,7 +83,6 @@ def bayes_factor(
             return weigh_region(model.scaled(factor), region, "quickest", ROUGH_MCSE, rng)[0].log
 
     else:
-        hypothesis = resolve_hypothesis(hypothesis)
         comparison = Comparison(model, hypothesis, contrast_variance)
         stated = model.variance is not None or contrast_variance is not None
         if calibrate and stated:

@@ -12,8 +12,8 @@ from bayestab.inference.sampling.draws import fresh_seed
 from bayestab.inference.sampling.importance import LogEstimate
 from bayestab.inference.sampling.marginal import resolve_method
 from bayestab.models.marginal import MarginalModel
-from bayestab.models.matched.hypotheses import Hypothesis, resolve_hypothesis
-from bayestab.models.matched.regions import Region
+from bayestab.models.matched.hypotheses import Hypothesis
+from bayestab.models.matched.regions import Region, resolve_claim
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError, positive
 
@@ -45,7 +45,7 @@ def rank(
     method, mcse, seed = resolve_method(model, method), default_mcse(model, mcse), fresh_seed(seed)
     if isinstance(hypotheses, str) or not hypotheses:
         raise InputError("Give a list of the hypotheses to rank.")
-    rivals = [h if isinstance(h, Region) else resolve_hypothesis(h) for h in hypotheses]
+    rivals = [resolve_claim(hypothesis, model.table) for hypothesis in hypotheses]
     _refuse_twins(model, rivals)
     given = [1.0] * (len(rivals) + 1) if prior_probabilities is None else prior_probabilities
     if len(given) != len(rivals) + 1:

@@ -30,10 +30,12 @@ class UnderMechanism:
 
     @property
     def fits(self) -> bool | None:
-        """Whether the data fail to tell it from the best: within 4, or two standard errors."""
+        """True within 4 of the best, False past that and two standard errors, and else None."""
         if self.elpd_gap is None or self.elpd_gap_se is None:
             return None
-        return self.elpd_gap <= max(MIN_ELPD_GAP, 2 * self.elpd_gap_se)
+        if self.elpd_gap <= MIN_ELPD_GAP:
+            return True
+        return False if self.elpd_gap > 2 * self.elpd_gap_se else None
 
 
 @dataclass(frozen=True, repr=False, eq=False)

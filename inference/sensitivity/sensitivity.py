@@ -33,8 +33,8 @@ from bayestab.inference.sensitivity.settings import Quantities, sample_in_turn
 from bayestab.models.incomplete.mechanisms import Mechanism
 from bayestab.models.incomplete.priors import Prior
 from bayestab.models.marginal import MarginalModel
-from bayestab.models.matched.hypotheses import Hypothesis, resolve_hypothesis
-from bayestab.models.matched.regions import Region
+from bayestab.models.matched.hypotheses import Hypothesis
+from bayestab.models.matched.regions import Region, resolve_claim
 from bayestab.tables.errors import InputError, position
 
 RULES = ["common", "contrast"]
@@ -148,9 +148,9 @@ def _as_hypothesis(of: object, model: Model) -> Hypothesis | Region | None:
     if not isinstance(of, str) or re.search(r"^cells$|[(=]", of):
         return None
     if isinstance(model, MarginalModel):
-        return resolve_hypothesis(of)
+        return resolve_claim(of, model.table)
     with suppress(InputError):  # then it is a mistyped estimand
-        return resolve_hypothesis(of)
+        return resolve_claim(of, model.table)
     return None
 
 

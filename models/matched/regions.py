@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from bayestab.models.matched.hypotheses import require_order
+from bayestab.models.matched.hypotheses import Hypothesis, require_order, resolve_hypothesis
 from bayestab.models.matched.space import Space
 from bayestab.tables.arrays import BoolArray, FloatArray
 from bayestab.tables.errors import InputError, position, positive
+from bayestab.tables.table import Table
 
 
 class Region(ABC):
@@ -114,3 +115,23 @@ class Equivalence(Region):
             np.maximum(low[..., level], 1 - used - high[..., level + 1 :].sum(axis=-1)),
             np.minimum(high[..., level], 1 - used - low[..., level + 1 :].sum(axis=-1)),
         )
+
+
+REGIONS = ("increasing", "decreasing", "equivalence")
+
+
+def resolve_claim(
+    claim: Hypothesis | Region | str, table: Table, tolerance: float | None = None
+) -> Hypothesis | Region:
+    """The region or the linear hypothesis of this name."""
+    if isinstance(claim, Region):
+        return claim
+    name = claim.strip().lower() if isinstance(claim, str) else None
+    if name not in REGIONS:
+        return resolve_hypothesis(claim)
+    if name != "equivalence":
+        occasions = table.variables[len(table.by) :]
+        return Increasing(occasions if name == "increasing" else occasions[::-1])
+    if tolerance is None:
+        raise InputError("Equivalence needs --tolerance, such as 0.05, or Equivalence(0.05).")
+    return Equivalence(tolerance)

@@ -22,7 +22,8 @@ FITS = {True: "as good", False: "worse", None: "-"}
 def _fit_sentences(result: SideBySide) -> Iterator[str]:
     alike = [row.model.mechanism.name for row in result.rows if row.fits]
     worse = [row.model.mechanism.name for row in result.rows if row.fits is False]
-    unscored = [r.model.mechanism.name for r in result.rows if r.summary and r.fits is None]
+    unscored = [r.model.mechanism.name for r in result.rows if r.summary and r.elpd_gap is None]
+    unclear = [r.model.mechanism.name for r in result.rows if r.elpd_gap and r.fits is None]
     if alike:
         yield (
             "The LOO gap is how far a mechanism's leave-one-out log predictive density falls "
@@ -38,10 +39,15 @@ def _fit_sentences(result: SideBySide) -> Iterator[str]:
             f"The reports are predicted worse by {say.joined(worse)}, with a gap of more than "
             f"{MIN_ELPD_GAP:g} and more than two standard errors."
         )
+    if unclear:
+        yield (
+            f"{say.joined(unclear)} may predict worse: the gap is more than {MIN_ELPD_GAP:g}, but "
+            "within two standard errors."
+        )
     if unscored:
         yield (
-            f"There is no LOO gap for {say.joined(unscored)}. It needs two or more mechanisms that "
-            "predict every report of a small table, and that pass the Pareto k check."
+            f"There is no LOO gap for {say.joined(unscored)}. It needs a small table, and two or "
+            "more mechanisms that set no unit aside and pass the Pareto k check."
         )
     for row in result.rows:
         if row.failure:

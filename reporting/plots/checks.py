@@ -67,7 +67,8 @@ def diagnostics(source: object) -> Figure:
     """Traces and rank plots of the cells that mixed worst, and for NUTS the energy.
 
     Args:
-        source: The result of `estimate`, `fit` or `bayes_factor`.
+        source: The result of `estimate` or `fit`. For that of `bayes_factor`, the draws shown are
+            those behind its effects.
     """
     import arviz_plots as azp
     import xarray as xr
@@ -82,7 +83,7 @@ def diagnostics(source: object) -> Figure:
     worst = np.argsort(sizes)[:N_TRACES]
     energies = [part.stats["energy"] for part in fitted.parts if "energy" in part.stats]
     rows = len(worst) + bool(energies)
-    title = f"Draws by the method {fitted.method}: the cells of least effective sample size"
+    title = f"The estimates' draws, by {fitted.method}: the cells of least effective sample size"
     figure, panels = chart(title, 0.9 + 1.6 * rows, rows, 2)
     n_chains, n_draws = theta.shape[1:]
     draws = xr.Dataset(
