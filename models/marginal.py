@@ -136,6 +136,11 @@ class MarginalModel(Displayed):
         return self.hypothesis is None and not self.table.structural_zeros
 
     @property
+    def models_reports(self) -> bool:
+        """Whether the mechanism has a bearing on theta."""
+        return bool(self.table.n_incomplete) and not self.mechanism.ignorable
+
+    @property
     def is_informative(self) -> bool:
         return bool(self.table.n_incomplete) and isinstance(self.mechanism, Informative)
 

@@ -62,8 +62,8 @@ def bayes_factor(
             the default if the model states no variance. "common" is the poster's one variance.
         target: That Bayes factor.
         contrast_variance: The variance of what the hypothesis sets to zero, in place of a rule.
-        method: "nuts" or "importance". The default is NUTS, except that for a region or under
-            informative censoring, importance sampling is tried first.
+        method: "nuts" or "importance". The default is NUTS, except that a region tries importance
+            sampling first, and informative censoring takes it in stages (sequential Monte Carlo).
         mcse: The Monte Carlo error of log BF01 to reach: 0.01, or 0.05 past 100 cells.
         seed: Makes the result repeatable.
     """
@@ -128,6 +128,7 @@ def bayes_factor(
         binary=_binary(model, hypothesis),
         effects=tuple(effects_of(model.table, fitted.theta)),
         fit=fitted,
+        mar_log_bf01=_under_mar(tested, hypothesis, contrast_variance, rng),
     )
 
 
@@ -154,6 +155,22 @@ def _binary(model: MarginalModel, hypothesis: Hypothesis | Region) -> BinaryPair
     plain = model.table.shape == (2, 2) and not model.table.n_incomplete and not model.hypothesis
     about_margins = isinstance(hypothesis, Region | Homogeneity | Symmetry)
     return binary_pairs(model.table) if plain and about_margins else None
+
+
+def _under_mar(
+    model: MarginalModel,
+    hypothesis: Hypothesis | Region,
+    contrast_variance: float | None,
+    rng: np.random.Generator,
+) -> float | None:
+    if not model.models_reports:
+        return None
+    mar, rough = model.under("mar"), ("quickest", ROUGH_MCSE, rng)
+    with suppress(UnreliableResult):
+        if isinstance(hypothesis, Region):
+            return weigh_region(mar, hypothesis, *rough)[0].log.value
+        return Comparison(mar, hypothesis, contrast_variance).log_bf01(*rough).log.value
+    return None
 
 
 def _nearby(rescaled: Callable[[float], LogEstimate], step: float) -> tuple[Nearby, ...]:

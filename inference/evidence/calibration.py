@@ -11,7 +11,6 @@ from bayestab.inference.evidence.comparison import Comparison, Evidence
 from bayestab.inference.evidence.rescaling import reweighted
 from bayestab.inference.evidence.results import Calibration
 from bayestab.inference.result import UnreliableResult
-from bayestab.models.incomplete.mechanisms import CompleteCases
 from bayestab.models.marginal import DEFAULT_VARIANCE, VARIANCE_RANGE, MarginalModel
 from bayestab.models.matched.hypotheses import Hypothesis
 from bayestab.tables.arrays import FloatArray
@@ -39,8 +38,7 @@ def _expected_reports(table: Table, theta: FloatArray) -> dict[Report, float]:
 
 def perfect_data(model: MarginalModel, hypothesis: Hypothesis) -> Table:
     """The counts that the null model expects at its mode, for as many units as there are."""
-    mechanism = model.mechanism if isinstance(model.mechanism, CompleteCases) else "mar"
-    null = Comparison(model.under(mechanism), hypothesis).null
+    null = Comparison(model, hypothesis).null
     theta = null.read(null.guide.mean)[0]
     counts: Counter[Report] = Counter()
     for key, table, cells in zip(
@@ -61,11 +59,17 @@ def with_variance(base: Comparison, rule: str, variance: float) -> Comparison:
 def calibrate_variance(
     model: MarginalModel, hypothesis: Hypothesis, rule: str, target: float
 ) -> Calibration:
-    """Search for the variance, and check it on the perfect data. The seed plays no part."""
+    """Search for the variance, and check it on the perfect data. The seed plays no part.
+
+    Incomplete data are calibrated as if they were missing at random, so that every mechanism gets
+    one prior. A mechanism that blurs the margins would otherwise widen the prior until any table
+    within the blur gave decisive evidence for the hypothesis.
+    """
     position(rule, ["contrast", "common"], "calibration")
     if positive(target, "The calibration target") <= 1:
         raise InputError("The calibration target is a Bayes factor, and must be above 1.")
     log.info("Calibrating the prior")
+    model = model if model.mechanism.ignorable else model.under("mar")
     perfect = Comparison(replace(model, table=perfect_data(model, hypothesis)), hypothesis)
     widest = DEFAULT_VARIANCE if rule == "contrast" else WIDEST_COMMON
 
@@ -110,7 +114,6 @@ def _evidence(comparison: Comparison, goal: float) -> Evidence:
     if rough.method == "nuts" or abs(rough.log.value - goal) > 4 * rough.log.mcse:
         return rough
     try:
-        fine = comparison.log_bf01("importance", TOLERANCE, rng, most=40_000)
+        return comparison.log_bf01("importance", TOLERANCE, rng, most=40_000)
     except UnreliableResult:
         return rough
-    return min(rough, fine, key=lambda evidence: evidence.log.mcse)

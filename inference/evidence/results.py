@@ -89,6 +89,8 @@ class BayesFactor(Result):
     """Under the model as it was given, so never under a calibrated prior."""
     fit: Fit
     """The draws behind `effects`."""
+    mar_log_bf01: float | None = None
+    """Under the same prior if the data were missing at random, to about 0.1, where they are not."""
 
     @property
     def bf01(self) -> float:

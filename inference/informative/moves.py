@@ -6,15 +6,13 @@ holds the logs of sums of g: over each report, cell, margin and stratum.
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from bayestab.models.densities.compiling import kernel
 from bayestab.tables.arrays import FloatArray, IntArray
 
 TINY = 1e-300
 REPORT, CELL = 0, 1
-
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
 
 
 class Sums(NamedTuple):

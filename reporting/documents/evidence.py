@@ -14,7 +14,7 @@ from bayestab.reporting.documents.estimates import effect_blocks, effects_json, 
 
 INFORMATIVE = (
     "Under informative censoring the data cannot show where the incomplete units lie, so this "
-    "evidence rests on the prior however many units there are. Compare it with --mechanism mar."
+    "evidence rests on the prior however many units there are."
 )
 
 
@@ -24,15 +24,17 @@ def _wider(model: MarginalModel) -> str:
 
 def prior_phrase(result: BayesFactor) -> str:
     prior, rule = result.model.assumptions["prior"], result.calibration
+    under = " under MAR" * result.model.models_reports
     if rule and rule.capped:
         return (
             f"{prior}, the widest that the rule allows; data that fit the hypothesis perfectly "
-            f"would give BF01 = {say.from_log(math.log(rule.achieved))}, short of {rule.target:g}"
+            f"would give BF01 = {say.from_log(math.log(rule.achieved))}{under}, short of "
+            f"{rule.target:g}"
         )
     if result.contrast_variance is not None:
         prior += f"; {result.contrast_variance:.3g} on the tested contrast"
     if rule:
-        prior += f", so that perfectly fitting data would give BF01 = {rule.target:g}"
+        prior += f", so that perfectly fitting data would give BF01 = {rule.target:g}{under}"
     return prior
 
 
@@ -72,6 +74,10 @@ def _cautions(result: BayesFactor) -> Iterator[str]:
 def _(result: BayesFactor) -> Document:
     model = result.model
     facts = say.what_was_read(model.table) | {"BF01": headline(result)}
+    if (mar := result.mar_log_bf01) is not None:
+        facts["under MAR"] = (
+            f"about {say.from_log(mar)}: {say.verdict(mar, 0.1, result.hypothesis)}"
+        )
     if result.prior_probability and result.posterior_probability:
         before, after = map(_probability, (result.prior_probability, result.posterior_probability))
         facts["probability"] = f"{after} after the data, and {before} before"
@@ -100,7 +106,7 @@ def _(result: BayesFactor) -> dict[str, Any]:
         "hypothesis": str(result.hypothesis),
         "against": _wider(result.model),
         "bf01": result.bf01 if abs(result.log_bf01) < 700 else None,
-        **{name: getattr(result, name) for name in (*plain, "pareto_k", "seed")},
+        **{name: getattr(result, name) for name in (*plain, "mar_log_bf01", "pareto_k", "seed")},
         "diagnostics": result.diagnostics and asdict(result.diagnostics),
         "sensitivity": [asdict(point) for point in result.nearby],
         "conflict": result.conflict and asdict(result.conflict),
