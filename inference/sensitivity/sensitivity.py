@@ -39,7 +39,7 @@ from bayestab.tables.errors import InputError, position
 
 RULES = ["common", "contrast"]
 VARIANCES = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 4, 10, 20)
-LEAST_IF_INFORMATIVE = 0.1  # far below it, each point needs a long NUTS run
+LEAST_IF_INFORMATIVE = 0.1  # each point is a run of its own there, so the grid is shorter
 MAX_POWER_SCALED = 1000
 
 

@@ -201,3 +201,15 @@ def test_a_table_too_large_for_the_sampler_is_refused(read):
     model = bt.MarginalModel(read(counts | {"g?": 9, "?h": 9, "??": 9}))
     with pytest.raises(bt.UnreliableResult, match="out of reach"):
         weigh(model, "symmetry", "quickest")
+
+
+def test_a_difference_hidden_by_censoring_is_not_taken_for_evidence_of_homogeneity():
+    """Obesity rises over the three waves, but by less than the identification bounds allow."""
+    waves = ["obese_1977", "obese_1979", "obese_1981"]
+    table = bt.datasets.load("muscatine", variables=waves)
+    result = bt.bayes_factor(bt.MarginalModel(table), mcse=0.1, seed=1)
+    mar = bt.bayes_factor(bt.MarginalModel(table, "mar"), method="importance", seed=1)
+    assert result.classical["stuart_maxwell"].p < 0.01
+    assert result.contrast_variance == mar.contrast_variance
+    assert result.mar_log_bf01 == pytest.approx(mar.log_bf01, abs=0.4)
+    assert mar.bf01 < 0.1 and 1 / 3 < result.bf01 < 3
