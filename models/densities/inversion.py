@@ -187,6 +187,15 @@ def invert(effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArr
 
 
 @kernel
+def invert_each(
+    effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArray, statuses: IntArray
+) -> None:
+    """`invert` for each row. A row's status only ever gets worse."""
+    for i in range(len(effects)):
+        statuses[i] = max(statuses[i], invert(effects[i], margin_of, s, log_theta[i]))
+
+
+@kernel
 def pull_back(
     log_theta: FloatArray, margin_of: IntArray, s: int, gradient: FloatArray
 ) -> FloatArray:

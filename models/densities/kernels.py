@@ -51,6 +51,17 @@ def report_likelihood(
 
 
 @kernel
+def report_likelihoods(
+    eta: FloatArray, starts: IntArray, cells: IntArray, counts: FloatArray
+) -> FloatArray:
+    """`report_likelihood` for each row."""
+    values, unused = np.empty(len(eta)), np.empty(eta.shape[1])
+    for i in range(len(eta)):
+        values[i] = report_likelihood(eta[i], starts, cells, counts, unused)
+    return values
+
+
+@kernel
 def log_reporting(z: FloatArray, model: Reporting, log_lambda: FloatArray, load: FloatArray) -> int:
     """Fill in log lambda and each cell's load, the sum of exp(z) over its rates.
 

@@ -7,7 +7,8 @@ from typing import Protocol
 import numpy as np
 
 from bayestab.models.censored import Stratum
-from bayestab.models.densities.likelihoods import Likelihood, likelihood_of
+from bayestab.models.densities.kernels import report_likelihoods
+from bayestab.models.densities.likelihoods import Ignorable, Likelihood, likelihood_of
 from bayestab.models.densities.structures import (
     Dirichlet,
     LogLinear,
@@ -48,7 +49,12 @@ class Posterior:
         return log_prior + log_likelihood, np.concatenate((d_z, gradient)) if k else gradient
 
     def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        k = self.n_mechanism
+        k, shape = self.n_mechanism, points.shape[:-1]
+        if isinstance(self.structure, Marginal) and isinstance(self.likelihood, Ignorable):
+            # Bayes factors evaluate this pair by the ten thousand, so its loop is compiled.
+            values, eta = self.structure.at_each(points.reshape(math.prod(shape), points.shape[-1]))
+            values += report_likelihoods(eta, *self.likelihood.arrays)
+            return values.reshape(shape), eta.reshape(*shape, -1)
 
         def value(x: FloatArray) -> tuple[float, FloatArray]:
             log_prior, eta, _ = self.structure(x[k:])

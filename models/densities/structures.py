@@ -16,6 +16,9 @@ from bayestab.tables.errors import InputError
 type Pullback = Callable[[FloatArray], FloatArray]
 type Point = tuple[float, FloatArray, Pullback]
 
+PENALTIES = np.array([0.0, -np.inf, np.nan])
+"""What each status of an inversion adds to the log prior."""
+
 
 class Structure(Protocol):
     start: FloatArray
@@ -85,8 +88,7 @@ class Marginal:
         effects, eta, value = self.root.dot(x), np.empty(self.n_cells), -0.5 * x.dot(x)
         for margin_of, rows, cells in self.strata:
             if status := inversion.invert(effects[rows], margin_of, self.n_levels, eta[cells]):
-                value = -np.inf if status == inversion.INFEASIBLE else np.nan
-                return value, np.zeros(self.n_cells), lambda _: -x
+                return PENALTIES[status], np.zeros(self.n_cells), lambda _: -x
 
         def pullback(d_eta: FloatArray) -> FloatArray:
             for margin_of, rows, cells in self.strata:
@@ -96,6 +98,17 @@ class Marginal:
             return np.asarray(effects.dot(self.root) - x)
 
         return value, eta, pullback
+
+    def at_each(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The log prior and eta for each row."""
+        eta, statuses = np.empty((len(points), self.n_cells)), np.zeros(len(points), np.int64)
+        for margin_of, rows, cells in self.strata:
+            own = np.empty((len(points), len(margin_of)))
+            effects = points @ self.root[rows].T
+            inversion.invert_each(effects, margin_of, self.n_levels, own, statuses)
+            eta[:, cells] = own
+        eta[statuses != inversion.CONVERGED] = 0
+        return PENALTIES[statuses] - 0.5 * np.sum(points**2, axis=1), eta
 
 
 class MarginalForward:
