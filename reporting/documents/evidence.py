@@ -62,6 +62,11 @@ def _cautions(result: BayesFactor) -> Iterator[str]:
         )
     if result.model.is_informative:
         yield INFORMATIVE
+    if (mar := result.mar_log_bf01) is not None:
+        yield (
+            f"If the data were missing at random, BF01 would be about {say.from_log(mar)}: "
+            f"{say.verdict(mar, 0.1, result.hypothesis)}."
+        )
     if conflict := result.conflict:
         yield (
             f"This prior conflicts with the data: it fits {conflict.fitted:.3f} as the share of "
@@ -74,10 +79,6 @@ def _cautions(result: BayesFactor) -> Iterator[str]:
 def _(result: BayesFactor) -> Document:
     model = result.model
     facts = say.what_was_read(model.table) | {"BF01": headline(result)}
-    if (mar := result.mar_log_bf01) is not None:
-        facts["under MAR"] = (
-            f"about {say.from_log(mar)}: {say.verdict(mar, 0.1, result.hypothesis)}"
-        )
     if result.prior_probability and result.posterior_probability:
         before, after = map(_probability, (result.prior_probability, result.posterior_probability))
         facts["probability"] = f"{after} after the data, and {before} before"

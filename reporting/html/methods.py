@@ -58,6 +58,7 @@ SAMPLERS = {
     "importance": "importance sampling, checked by Pareto k (Vehtari et al. 2024)",
 }
 
+STAGED = "weighting exact draws to the marginal prior, checked by comparing independent runs"
 ESTIMATORS = {
     "conditional density": "an importance-weighted conditional density (Chen 1994)",
     "bridge": "bridge sampling (Meng and Wong 1996)",
@@ -89,8 +90,10 @@ def _mechanism(model: Model) -> Iterator[str]:
         yield f"The mechanism of the incomplete units{cited} was {model.assumptions['mechanism']}."
 
 
-def _sampler(method: str) -> str:
-    used = [SAMPLERS.get(name, name) for name in method.split(", ")]
+def _sampler(method: str, model: Model) -> str:
+    staged = isinstance(model, MarginalModel) and model.is_informative
+    names = SAMPLERS | {"importance": STAGED} if staged else SAMPLERS
+    used = [names.get(name, name) for name in method.split(", ")]
     return f"The posterior was computed by {say.joined(used)}."
 
 
@@ -106,12 +109,13 @@ def _test(result: BayesFactor) -> Iterator[str]:
         yield f"The tested contrast had the prior variance {result.contrast_variance:.3g}."
     if rule := result.calibration:
         aim = f"data which fit the hypothesis perfectly would give BF01 = {rule.target:g}"
+        aim += ", were they missing at random" * result.model.models_reports
         yield (
             f"That variance is the widest allowed, and falls short of the aim that {aim}."
             if rule.capped
             else f"That variance was chosen so that {aim}."
         )
-    yield _sampler(result.method)
+    yield _sampler(result.method, result.model)
 
 
 def _analysis(result: object) -> Iterator[str]:
@@ -119,7 +123,7 @@ def _analysis(result: object) -> Iterator[str]:
     match result:
         case Estimate():
             yield from (*_model(result.model), *_mechanism(result.model))
-            yield _sampler(result.fit.method)
+            yield _sampler(result.fit.method, result.model)
             yield (
                 "Means and standard deviations of the cells are exact. " * result.exact + intervals
             )
@@ -128,7 +132,7 @@ def _analysis(result: object) -> Iterator[str]:
         case Ranking():
             yield from (*_model(result.model), *_mechanism(result.model))
             yield "Each hypothesis's prior is that model's, conditioned on the hypothesis."
-            yield _sampler(result.method)
+            yield _sampler(result.method, result.model)
         case Mode():
             yield from _model(result.model, not result.maximum_likelihood)
             yield from _mechanism(result.model)

@@ -169,7 +169,9 @@ def test_effects_say_which_hypothesis_they_assume():
 @pytest.mark.parametrize(("mechanism", "warned"), [("informative", True), ("mar", False)])
 def test_evidence_under_informative_censoring_is_said_to_rest_on_the_prior(mechanism, warned):
     said = words("asthma", "--mechanism", mechanism, "--mcse", 0.05, *QUICK)
-    assert ("rests on the prior" in said) == ("under MAR about" in said) == warned
+    assert (
+        ("rests on the prior" in said) == ("If the data were missing at random" in said) == warned
+    )
     assert "complete cases only, 144 incomplete left out" in said
 
 
