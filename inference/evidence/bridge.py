@@ -7,6 +7,7 @@ factor. The same code compares any two densities whose leading coordinates are a
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from arviz_stats.base import array_stats
@@ -27,7 +28,7 @@ class _Sample:
     """Four chains of one density, with a Gaussian for each half that the other half chose."""
 
     def __init__(self, sampler: Sampler, draws: int, rng: np.random.Generator) -> None:
-        self.density = sampler.density
+        self.density, self.laplace = sampler.density, sampler.guide
         self.draws = sampler.sample(Run(rng, draws))
         self.x = self.draws.extras["x"]
         known = self.draws.extras.get("log_density")
@@ -66,9 +67,24 @@ def _ratios_at_null(full: _Sample, null: _Sample, rng: np.random.Generator) -> I
 
 
 def _conditional_density(full: _Sample, null: Sampler) -> LogEstimate:
-    """Chen's estimator: the mean of g(omega | psi) q(psi, 0) / q(psi, omega)."""
-    guides = [guide.leading(len(null.density.start)) for guide in full.guides]
-    return log_mean(np.concatenate(list(_ratios_at_full(full, null, guides))))
+    """Chen's estimator: the mean of g(omega | psi) q(psi, 0) / q(psi, omega).
+
+    In the numerator, psi is first carried to where it lies given omega = 0, by the map between
+    the two Laplace approximations. Far in the tail, most runs would otherwise miss the largest
+    weights, and just those would pass their checks.
+    """
+    size = len(null.density.start)
+    guides = [guide.leading(size) for guide in full.guides]
+    if size:
+        source, target = full.laplace.leading(size), null.guide
+        stretch = target.root @ np.linalg.inv(source.root)
+        guides = [Gaussian(target.colour(source.whiten(g.mean)), stretch @ g.root) for g in guides]
+    estimate = log_mean(np.concatenate(list(_ratios_at_full(full, null, guides))))
+    # Each half chose the other's g, so the error that the noise in g causes is the same in both.
+    # The MCSE counts its variance once, and the gap between the two gs gives the second count.
+    first, second = (_log_normal(guide.whiten(full.x)[..., size:]) for guide in full.guides)
+    shared = array_stats.mcse(first - second) / math.sqrt(2)
+    return replace(estimate, mcse=math.hypot(estimate.mcse, shared))
 
 
 def _bridge(at_full: FloatArray, at_null: FloatArray) -> LogEstimate:
