@@ -50,7 +50,7 @@ def _built_in(name: str, data: str, times: int = 1) -> Problem:
 _SMALL = [[9, 6], [2, 8]]
 _LOST = {(0, 0): 12, (0, 1): 6, (1, 0): 3, (1, 1): 9, (0, None): 7, (1, None): 5}
 PROBLEMS = [
-    _typed("small 2x2", _SMALL),
+    _typed("small 2x2, homogeneity", _SMALL),
     _typed("sparse 3x3, symmetry", [[7, 2, 0], [0, 5, 1], [0, 0, 3]], "symmetry"),
     _built_in("three_drugs", "three_drugs"),
     _built_in("vision_women", "vision_women"),
