@@ -114,7 +114,7 @@ def test_posterior_probabilities_are_calibrated():
 
 @pytest.mark.parametrize(
     ("name", "method"),
-    [("crime, MAR", "importance"), param("pm_approval x 10", "nuts", marks=slow)],
+    [("crime, MAR", "importance"), param("three_drugs", "nuts", marks=slow)],
 )
 def test_the_spread_over_seeds_is_the_reported_error(name, method):
     assert_passes(errors, [PROBLEMS[name]], [method])
