@@ -155,8 +155,6 @@ QUICK = {
             marks=() if (each.fault, each.check.split(":")[0]) in QUICK else slow,
         )
         for each in sabotage.SABOTAGES
-        # Ranks lack the power to see this fault, as docs/validation.md says.
-        if not (each.fault == NO_JACOBIAN and each.check.startswith("ranks"))
     ],
 )
 def test_the_checks_go_red_when_a_fault_is_planted(each):

@@ -116,7 +116,8 @@ def log_mass_ratio(
     """
     draws = 1000
     sample = _Sample(full, draws, rng)
-    while len(null.density.start) < len(full.density.start):
+    # A mechanism's parameters lie on a curved ridge, where Chen's weights hide a heavy tail.
+    while len(null.density.start) < len(full.density.start) and not full.model.models_reports:
         estimate = _conditional_density(sample, null)
         if (estimate.pareto_k or 0) > SAFE_PARETO_K:
             break

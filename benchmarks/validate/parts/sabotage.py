@@ -42,7 +42,6 @@ def _errors(problem: errors.Problem, method: str, runner: Runner) -> tuple[str, 
 _SQUARE, _EXACT = "matched 3x3, nuts", "informative 2x3, exact"
 _SPARSE, _SYMMETRY = errors.PROBLEMS[1], probabilities.SCENARIOS[4]
 SABOTAGES = [
-    Sabotage(NO_JACOBIAN, f"ranks: {_SQUARE}", partial(_ranks, _SQUARE)),
     Sabotage(NO_JACOBIAN, f"errors: {_SPARSE.name}", partial(_errors, _SPARSE, "nuts"), 0.1),
     Sabotage(HALF_SCALE, f"ranks: {_SQUARE}", partial(_ranks, _SQUARE), 0.15),
     Sabotage(HALF_SCALE, f"probabilities: {_SYMMETRY.name}", partial(_probabilities, _SYMMETRY)),
