@@ -10,7 +10,7 @@ import numpy as np
 
 from bayestab.inference.estimands.estimands import Difference, Estimand, Probability
 from bayestab.inference.estimands.summaries import MASS
-from bayestab.inference.sampling.exact import log_gammas
+from bayestab.inference.exact.draws import log_gammas
 from bayestab.models.incomplete.priors import DEFAULT_WEIGHT
 from bayestab.tables.arrays import BoolArray, FloatArray
 from bayestab.tables.table import Table

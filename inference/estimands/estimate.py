@@ -19,12 +19,12 @@ from bayestab.inference.estimands.estimands import (
     resolve_estimand,
 )
 from bayestab.inference.estimands.summaries import Summary, hdi, summarise_draws
+from bayestab.inference.exact.moments import StageMoments, TreeMoments, closed_form
 from bayestab.inference.fit import Fit, sample
 from bayestab.inference.modes.mar import mar_mode
 from bayestab.inference.record import Model, model_of
 from bayestab.inference.result import Result, UnreliableResult
 from bayestab.inference.sampling.draws import Draws
-from bayestab.inference.sampling.moments import StageMoments, TreeMoments, closed_form
 from bayestab.models.censored import CensoredModel
 from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray

@@ -17,7 +17,6 @@ from bayestab.inference.evidence.comparison import (
     Comparison,
     default_mcse,
 )
-from bayestab.inference.evidence.regions import weigh_region
 from bayestab.inference.evidence.rescaling import reweighted
 from bayestab.inference.evidence.results import (
     BayesFactor,
@@ -25,6 +24,7 @@ from bayestab.inference.evidence.results import (
     Nearby,
 )
 from bayestab.inference.fit import Fit
+from bayestab.inference.regions.posterior import weigh_region
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Run, fresh_seed
 from bayestab.inference.sampling.importance import LogEstimate

@@ -6,8 +6,8 @@ import numpy as np
 
 from bayestab.inference.evidence.bayes_factor import tests_beside, wider_model
 from bayestab.inference.evidence.comparison import Comparison, default_mcse
-from bayestab.inference.evidence.regions import weigh_region
 from bayestab.inference.evidence.results import Ranked, Ranking
+from bayestab.inference.regions.posterior import weigh_region
 from bayestab.inference.sampling.draws import fresh_seed
 from bayestab.inference.sampling.importance import LogEstimate
 from bayestab.inference.sampling.marginal import resolve_method

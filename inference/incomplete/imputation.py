@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from bayestab.inference.exact.draws import allocate, dirichlets
 from bayestab.inference.fit import sample
 from bayestab.inference.incomplete.joint import recorded_theta, require_all_units, sample_joint
 from bayestab.inference.record import Model
 from bayestab.inference.sampling.draws import MAX_VALUES, fresh_seed
-from bayestab.inference.sampling.exact import allocate, dirichlets
 from bayestab.models.censored import CensoredModel
 from bayestab.models.incomplete.latent import without_zeros
 from bayestab.models.marginal import MarginalModel

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayestab.inference.exact.draws import dirichlets, report_probabilities
 from bayestab.inference.fit import Fit, sample
 from bayestab.inference.record import Model
 from bayestab.inference.sampling.draws import Draws, Run
-from bayestab.inference.sampling.exact import dirichlets, report_probabilities
 from bayestab.inference.sampling.nuts import Nuts
 from bayestab.models.censored import CensoredModel
 from bayestab.models.densities import likelihoods

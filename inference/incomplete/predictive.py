@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayestab.inference.exact.draws import dirichlets
 from bayestab.inference.fit import Fit
 from bayestab.inference.incomplete.joint import (
     rates_sampler,
@@ -16,7 +17,6 @@ from bayestab.inference.labelling import dataset, free_name, report_axis, table_
 from bayestab.inference.record import Model
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import MAX_VALUES, Run, fresh_seed
-from bayestab.inference.sampling.exact import dirichlets
 from bayestab.inference.sampling.importance import MAX_PARETO_K, smooth
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.incomplete.priors import GeneralisedPrior

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
+from bayestab.inference.exact.draws import dirichlets
 from bayestab.inference.informative.moves import CELL, REPORT, TINY, Sums
-from bayestab.inference.sampling.exact import dirichlets
 from bayestab.models.densities.inversion import log_linear_prior
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.incomplete.latent import stages

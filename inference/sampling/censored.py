@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from bayestab.inference.exact.draws import allocate, normalise, sample_nested, sample_stages
+from bayestab.inference.exact.moments import StageMoments, TreeMoments, closed_form
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
-from bayestab.inference.sampling.exact import allocate, normalise, sample_nested, sample_stages
-from bayestab.inference.sampling.moments import StageMoments, TreeMoments, closed_form
 from bayestab.models.censored import Stratum
 from bayestab.models.incomplete.latent import Stages
 from bayestab.tables.arrays import FloatArray

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from bayestab.inference.exact.draws import normalise
 from bayestab.inference.informative.posterior import sample_informative
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
-from bayestab.inference.sampling.exact import normalise
 from bayestab.inference.sampling.gaussian import Gaussian, laplace
 from bayestab.inference.sampling.importance import Importance, sample_independently
 from bayestab.models.densities.posterior import Density, forward_posterior, marginal_posterior

@@ -17,8 +17,8 @@ from arviz_stats.base import array_stats
 
 from bayestab.inference.evidence.calibration import with_variance
 from bayestab.inference.evidence.comparison import LOG_SQRT_TAU, Comparison
-from bayestab.inference.evidence.region_prior import log_prior_probability
-from bayestab.inference.evidence.regions import COMMON, weigh_region
+from bayestab.inference.regions.posterior import COMMON, weigh_region
+from bayestab.inference.regions.prior import log_prior_probability
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.inference.sampling.importance import (

@@ -6,7 +6,7 @@ import numpy as np
 
 import bayestab as bt
 from bayestab.inference.evidence.comparison import Comparison
-from bayestab.inference.evidence.regions import weigh_region
+from bayestab.inference.regions.posterior import weigh_region
 from bayestab.models.matched.hypotheses import resolve_hypothesis
 from bayestab.models.matched.regions import Region
 

@@ -7,8 +7,8 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from bayestab.inference.evidence.comparison import Evidence, integral_ratio
-from bayestab.inference.evidence.region_prior import log_prior_probability
 from bayestab.inference.evidence.results import Probability
+from bayestab.inference.regions.prior import log_prior_probability
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Run
 from bayestab.inference.sampling.importance import MAX_DRAWS, LogEstimate
