@@ -42,28 +42,33 @@ def _augment(
     shapes: FloatArray,
     cells_of: Lists,
     counts: IntArray,
-    sums: FloatArray,
 ) -> None:
     """Deal each report's units out to its cells, and draw G given the completed table."""
     starts, cells = cells_of
-    completed = shapes.copy()
+    completed, reached = shapes.copy(), np.empty(len(gammas))
     for r in range(len(counts)):
-        first, last = starts[r], starts[r + 1] - 1
-        if counts[r] <= 12:
+        first, size, mass = starts[r], starts[r + 1] - starts[r], 0.0
+        for i in range(size):
+            mass += gammas[cells[first + i]]
+            reached[i] = mass
+        if (
+            counts[r] <= 3 * size
+        ):  # then a search for each unit is cheaper than a draw for each cell
             for _ in range(counts[r]):
-                spot, reached, pair = rng.random() * sums[r], 0.0, first
-                for other in range(first, last):
-                    reached += gammas[cells[other]]
-                    pair += reached <= spot
-                completed[cells[pair]] += 1
+                spot, i, span = rng.random() * mass, 0, size
+                while span > 1:
+                    half = span // 2
+                    i += half * (reached[i + half - 1] <= spot)
+                    span -= half
+                completed[cells[first + i]] += 1
             continue
-        left, mass = counts[r], sums[r]
-        for pair in range(first, last):
-            share = gammas[cells[pair]]
-            taken = left if share >= mass else rng.binomial(left, share / mass)
-            completed[cells[pair]] += taken
-            left, mass = left - taken, mass - share
-        completed[cells[last]] += left
+        left = counts[r]
+        for i in range(size - 1, 0, -1):
+            if left:
+                taken = rng.binomial(left, gammas[cells[first + i]] / reached[i])
+                completed[cells[first + i]] += taken
+                left -= taken
+        completed[cells[first]] += left
     for j in range(len(gammas)):
         gammas[j] = rng.standard_gamma(completed[j])
 
@@ -154,11 +159,10 @@ def _advance(
     sums, weak = np.empty(len(counts)), shapes.min() < 1
     for draw in range(len(theta)):
         for _ in range(thin):
-            _sum_reports(gammas, cells_of, sums)
             if weak:
-                _jump(rng, gammas, shapes, scales, cells_of, reports_of, counts, sums)
                 _sum_reports(gammas, cells_of, sums)
-            _augment(rng, gammas, shapes, cells_of, counts, sums)
+                _jump(rng, gammas, shapes, scales, cells_of, reports_of, counts, sums)
+            _augment(rng, gammas, shapes, cells_of, counts)
         total = gammas.sum()
         for j in range(len(gammas)):
             theta[draw, j] = gammas[j] / total
@@ -185,11 +189,17 @@ def sample_gibbs(table: Table, prior_counts: FloatArray, run: Run) -> Draws:
             in_threads(lambda row: _advance(row[0], row[1], *arrays, thin, row[2]), rows)
         return theta
 
-    def attempt(thin: int) -> Draws:
-        log.info("Sampling %d cells by data augmentation", len(shapes))
-        advance(max(run.draws // 5, 100), thin)
-        return Draws("gibbs", advance(run.draws, thin))
+    first = int(np.clip(2000 // work, 4, 12))
+    advance(max(run.draws // 10, 100), first)
+    theta = np.empty((run.chains, 0, len(shapes)))
 
-    first = int(np.clip(2000 // work, 2, 12))
-    thins = [first, *(t for t in (4 * first, 16 * first) if t * work * run.total < MAX_WORK)]
+    def attempt(thin: int) -> Draws:
+        """A retry thins twice as much. It keeps every other draw but the earliest, and goes on."""
+        nonlocal theta
+        log.info("Sampling %d cells by data augmentation", len(shapes))
+        kept = theta[:, run.draws // 5 :: 2]
+        theta = np.concatenate([kept, advance(run.draws - kept.shape[1], thin)], axis=1)
+        return Draws("gibbs", theta)
+
+    thins = [first << i for i in range(5) if not i or (first << i) * work * run.total < MAX_WORK]
     return until_sound(attempt, thins, table, run)
