@@ -27,6 +27,7 @@ from bayestab.tables.table import Table
 log = logging.getLogger("bayestab")
 
 MAX_COORDINATES = 5_000
+OUTSIDE_THE_PRIOR = "Bad logp value: -inf"  # as nutpie words it
 GIL_WAS_HELD = 0  # CPython's PyGILState_LOCKED
 
 # ArviZ's name for each statistic, and nutpie's.
@@ -146,6 +147,10 @@ class Nuts:
             return after.reshape(run.chains, run.draws, care.thin, -1)
 
         every = {ours: kept([r[theirs] for r in reports])[..., 0] for ours, theirs in STATS.items()}
+        if self.table and self.table.structural_zeros:
+            # A step to margins that the zeros rule out is rightly rejected, and is no divergence.
+            causes = kept([r["divergence_message"] for r in reports])[..., 0]
+            every["diverging"] = every["diverging"] & (causes != OUTSIDE_THE_PRIOR)
         stats = {name: values[..., -1] for name, values in every.items()}
         # Thinning must hide neither a divergence nor the work done.
         stats["diverging"] = every["diverging"].any(axis=-1)

@@ -56,7 +56,8 @@ def check_against_prior(model, theta, chances):
     ("asthma", [.45179, .17794, .24423, .12604], None),
     ("crime", [.694, .100, .136, .070], [.019, .012, .014, .010]),
     ("slovenia2", [.891, .066, .016, .027], [.007, .006, .004, .005]),
-    ("dental_caries", [.245, .479, .276], [.054, .067, .051]),
+    # The sds are by quadrature on the simplex. A simulation gave .054, .067 and .051.
+    ("dental_caries", [.245, .479, .276], [.05336, .06536, .05025]),
 ])  # fmt: skip
 def test_mar_meets_the_reference_values(name, mean, sd):
     theta = theta_of(bt.CensoredModel(load(name), "mar", prior_count=1), draws=4000)
