@@ -62,8 +62,8 @@ def bayes_factor(
             the default if the model states no variance. "common" is the poster's one variance.
         target: That Bayes factor.
         contrast_variance: The variance of what the hypothesis sets to zero, in place of a rule.
-        method: "nuts" or "importance". The default is NUTS, except that a region tries importance
-            sampling first, and informative censoring takes it in stages (sequential Monte Carlo).
+        method: "nuts" or "importance". The default is NUTS, except that regions and structural
+            zeros try importance sampling first, and informative censoring takes it in stages.
         mcse: The Monte Carlo error of log BF01 to reach: 0.01, or 0.05 past 100 cells.
         seed: Makes the result repeatable.
     """

@@ -101,9 +101,9 @@ class SubspaceSampler(Sampler):
 
 
 def resolve_method(model: MarginalModel, method: str | None) -> str:
-    """By default NUTS. Under informative censoring, reweighted exact draws."""
+    """By default NUTS, unless the posterior has a ridge (informative) or an edge (zeros)."""
     if method is None:
-        return "quickest" if model.is_informative else "nuts"
+        return "quickest" if model.is_informative or model.table.structural_zeros else "nuts"
     position(method, ["nuts", "importance", "quickest"], "matched-table method")
     return method
 
