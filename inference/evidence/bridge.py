@@ -15,11 +15,10 @@ from arviz_stats.base import array_stats
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.inference.sampling.gaussian import Gaussian
-from bayestab.inference.sampling.importance import LogEstimate, log_mean
+from bayestab.inference.sampling.importance import SAFE_PARETO_K, LogEstimate, log_mean
 from bayestab.inference.sampling.marginal import Sampler
 from bayestab.tables.arrays import FloatArray
 
-SAFE_PARETO_K = 0.5
 MAX_MCSE = 0.3
 HALVES = (slice(0, 2), slice(2, 4))
 

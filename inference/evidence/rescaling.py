@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from bayestab.inference.evidence.comparison import Comparison, Evidence
-from bayestab.inference.sampling.importance import LogEstimate, log_mean
+from bayestab.inference.sampling.importance import SAFE_PARETO_K, LogEstimate, log_mean
 
-SAFE_PARETO_K = 0.5
 MAX_MCSE = 0.1
 
 

@@ -16,6 +16,7 @@ from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.table import Table
 
 MAX_PARETO_K = 0.7
+SAFE_PARETO_K = 0.5  # the stricter limit, for an estimate that has another route to fall back on
 MIN_EFFECTIVE = 100
 HEAVY_SHARE = 0.25
 PILOT = 2000

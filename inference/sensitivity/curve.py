@@ -24,6 +24,7 @@ from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.inference.sampling.importance import (
     MAX_PARETO_K,
     PILOT,
+    SAFE_PARETO_K,
     Importance,
     LogEstimate,
     log_mean,
@@ -36,7 +37,6 @@ from bayestab.models.matched.hypotheses import Hypothesis
 from bayestab.models.matched.regions import Region
 from bayestab.tables.arrays import FloatArray
 
-SAFE_PARETO_K = 0.5
 MAX_POOL = 40_000
 CHAIN_DRAWS = 2500
 MISSING = LogEstimate(math.nan, math.inf)

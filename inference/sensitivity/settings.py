@@ -12,8 +12,7 @@ from bayestab.inference.estimands.summaries import summarise_draws
 from bayestab.inference.fit import sample
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.checks import MIN_ESS
-from bayestab.inference.sampling.importance import effective_size, smooth
-from bayestab.inference.sensitivity.curve import SAFE_PARETO_K
+from bayestab.inference.sampling.importance import SAFE_PARETO_K, effective_size, smooth
 from bayestab.inference.sensitivity.power import log_prior_of_theta
 from bayestab.inference.sensitivity.results import Setting
 from bayestab.tables.arrays import FloatArray
