@@ -9,7 +9,7 @@ import bayestab as bt
 from bayestab.cli.assumptions import Counts, Missingness, Structure, block_variances
 from bayestab.cli.data import Data
 from bayestab.cli.groups import with_groups
-from bayestab.cli.hypotheses import Hypotheses
+from bayestab.cli.hypotheses import TARGET_HELP, Hypotheses
 from bayestab.cli.output import Output, progress
 from bayestab.cli.parsing import assignment, items_of
 from bayestab.cli.sensitivity import Sweep
@@ -77,7 +77,7 @@ def test(
         Literal["contrast", "common"] | None,
         typer.Option(help="The rule that chooses the variance. The default is contrast."),
     ] = None,
-    target: Annotated[float, typer.Option(help="The BF01 that perfect data should give.")] = 100.0,
+    target: Annotated[float | None, typer.Option(help=TARGET_HELP)] = None,
     contrast_variance: Annotated[
         float | None, typer.Option(help="The variance of the tested contrast, in place of a rule.")
     ] = None,
@@ -108,7 +108,7 @@ def test(
                 mcse=mcse,
                 seed=seed,
             )
-        if calibrate or contrast_variance is not None or target != 100:
+        if calibrate or contrast_variance is not None or target is not None:
             raise InputError("A ranking needs one prior for all its hypotheses. Use --variance.")
         return bt.rank(model, [first, *others], method=method, mcse=mcse, seed=seed)
 

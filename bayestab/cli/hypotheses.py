@@ -20,6 +20,10 @@ NAMES = (
     "homogeneity (the default), symmetry, quasi-symmetry, independence, quasi-independence, "
     "uniform-association, linear-shift, same-shift, increasing, decreasing or equivalence"
 )
+TARGET_HELP = (
+    "The BF01 that perfect data should give. By default a tenth of the units, from 3 to 100, for "
+    "the contrast rule, and 100 for the common one."
+)
 
 
 def _option(help: str, metavar: str) -> Any:

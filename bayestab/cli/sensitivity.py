@@ -7,7 +7,7 @@ import typer
 
 import bayestab as bt
 from bayestab.cli.assumptions import Counts, Missingness, Structure
-from bayestab.cli.hypotheses import Hypotheses
+from bayestab.cli.hypotheses import TARGET_HELP, Hypotheses
 from bayestab.cli.parsing import assignment, items_of, number
 from bayestab.tables.errors import InputError
 
@@ -40,6 +40,7 @@ class Sweep:
     rule: Annotated[
         Literal["common", "contrast"] | None, _option("Trace this Bayes factor curve alone.")
     ] = None
+    target: Annotated[float | None, _option(TARGET_HELP)] = None
     weights: Annotated[list[str] | None, _option("The prior weights to try.", "W,W")] = None
     mechanisms: Annotated[list[str] | None, _option("The mechanisms to try.", "NAME,NAME")] = None
     named_prior: Annotated[
@@ -71,7 +72,7 @@ class Sweep:
         **sampling: Any,
     ) -> object:
         """The Bayes factor curve if the options or the table call for it, and else estimands."""
-        tested = hypotheses != Hypotheses() or self.rule or self.mcse is not None
+        tested = hypotheses != Hypotheses() or self.rule or (self.mcse, self.target) != (None, None)
         censored = structure != Structure(variance=structure.variance)
         estimated = self.estimand or self.weights or self.mechanisms or self.named_prior or censored
         if tested and estimated:
@@ -99,6 +100,7 @@ class Sweep:
             of,
             variances=_numbers(self.variances, "--variances"),
             rules=self.rule,
+            target=self.target,
             mcse=self.mcse,
             weights=_numbers(self.weights, "--weights"),
             mechanisms=items_of(self.mechanisms) or None,

@@ -12,7 +12,7 @@ from bayestab.inference.classical import ClassicalTest, classical_tests
 from bayestab.inference.classical.outcome import joined
 from bayestab.inference.estimands.effects import effects_of
 from bayestab.inference.evidence.binary import BinaryPairs, binary_pairs
-from bayestab.inference.evidence.calibration import DECISIVE, calibrate_variance, with_variance
+from bayestab.inference.evidence.calibration import calibrate_variance, with_variance
 from bayestab.inference.evidence.comparison import (
     Comparison,
     default_mcse,
@@ -45,7 +45,7 @@ def bayes_factor(
     *,
     against: Hypothesis | str | None = None,
     calibrate: str | None = None,
-    target: float = DECISIVE,
+    target: float | None = None,
     contrast_variance: float | None = None,
     method: str | None = None,
     mcse: float | None = None,
@@ -60,7 +60,8 @@ def bayes_factor(
         calibrate: How to choose the variance so that data which fit the hypothesis perfectly
             give BF01 = `target`. "contrast" scales only what the hypothesis sets to zero, and is
             the default if the model states no variance. "common" is the poster's one variance.
-        target: That Bayes factor.
+        target: That Bayes factor. By default it is a tenth of the units, kept between 3 and 100,
+            for "contrast", and 100 for "common".
         contrast_variance: The variance of what the hypothesis sets to zero, in place of a rule.
         method: "nuts" or "importance". The default is NUTS, except that regions and structural
             zeros try importance sampling first, and informative censoring takes it in stages.
@@ -98,7 +99,7 @@ def bayes_factor(
             reused = reweighted(comparison, evidence, factor)
             return reused or comparison.scaled(factor).log_bf01("quickest", ROUGH_MCSE, rng).log
 
-    if target != DECISIVE and calibration is None:
+    if target is not None and calibration is None:
         raise InputError("A calibration target applies only where the variance is calibrated.")
     log.info("Estimating the effects")
     # The ends of an HDI need many draws, which small tables can afford.

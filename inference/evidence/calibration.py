@@ -1,4 +1,4 @@
-"""The poster's rule: choose the variance at which perfect data would give decisive evidence."""
+"""The poster's rule: choose the variance at which perfect data would give a target BF01."""
 
 import logging
 import math
@@ -9,10 +9,11 @@ import numpy as np
 
 from bayestab.inference.evidence.comparison import Comparison, Evidence
 from bayestab.inference.evidence.rescaling import reweighted
-from bayestab.inference.evidence.results import Calibration
+from bayestab.inference.evidence.results import DECISIVE, Calibration
 from bayestab.inference.result import UnreliableResult
 from bayestab.models.marginal import DEFAULT_VARIANCE, VARIANCE_RANGE, MarginalModel
 from bayestab.models.matched.hypotheses import Hypothesis
+from bayestab.models.matched.space import slices
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError, position, positive
 from bayestab.tables.patterns import Report
@@ -20,9 +21,33 @@ from bayestab.tables.table import Table
 
 log = logging.getLogger("bayestab")
 
-DECISIVE = 100.0
+LEAST_TARGET = 3.0
 WIDEST_COMMON = 1000.0
 TOLERANCE = 0.005
+
+
+def _telling_units(model: MarginalModel, hypothesis: Hypothesis) -> float:
+    """The units seen on the occasion that has fewest, in the strata that are under test."""
+    strata = model.data
+    if len(strata) > 1:
+        omega = np.abs(model.split_nested(hypothesis)[1])
+        rows = slices([stratum.root.shape[1] for stratum in model.space.strata])
+        strata = [table for table, own in zip(strata, rows, strict=True) if omega[own].sum() > 1e-6]
+    return min(
+        sum(n for table in strata for report, n in table.counts.items() if report[v] is not None)
+        for v in range(len(model.space.occasions))
+    )
+
+
+def default_target(model: MarginalModel, hypothesis: Hypothesis, rule: str) -> float:
+    """The poster's 100 for the poster's rule, and else a tenth of the units, from 3 to 100.
+
+    A small sample can reach 100 only against an alternative of huge differences, and would then
+    strongly support a hypothesis that is false by a merely large one.
+    """
+    if rule == "common":
+        return DECISIVE
+    return min(max(round(_telling_units(model, hypothesis)) / 10, LEAST_TARGET), DECISIVE)
 
 
 def _expected_reports(table: Table, theta: FloatArray) -> dict[Report, float]:
@@ -57,7 +82,11 @@ def with_variance(base: Comparison, rule: str, variance: float) -> Comparison:
 
 
 def calibrate_variance(
-    model: MarginalModel, hypothesis: Hypothesis, rule: str, target: float
+    model: MarginalModel,
+    hypothesis: Hypothesis,
+    rule: str,
+    target: float | None = None,
+    tolerance: float = TOLERANCE,
 ) -> Calibration:
     """Search for the variance, and check it on the perfect data. The seed plays no part.
 
@@ -66,6 +95,9 @@ def calibrate_variance(
     within the blur gave decisive evidence for the hypothesis.
     """
     position(rule, ["contrast", "common"], "calibration")
+    by_default = target is None
+    if target is None:
+        target = default_target(model, hypothesis, rule)
     if positive(target, "The calibration target") <= 1:
         raise InputError("The calibration target is a Bayes factor, and must be above 1.")
     log.info("Calibrating the prior")
@@ -90,12 +122,12 @@ def calibrate_variance(
         found = None if last is None else reweighted(*last[1:], variance / last[0])
         if found is None:
             comparison = with_variance(perfect, rule, variance)
-            last = variance, comparison, _evidence(comparison, goal)
+            last = variance, comparison, _evidence(comparison, goal, tolerance)
             found = last[2].log
         miss = goal - found.value
-        if abs(miss) <= max(TOLERANCE, 2 * found.mcse) or (capped and miss > 0):
-            short = capped and miss > max(TOLERANCE, 2 * found.mcse)
-            return Calibration(rule, target, variance, math.exp(found.value), short)
+        if abs(miss) <= max(tolerance, 2 * found.mcse) or (capped and miss > 0):
+            short = capped and miss > max(tolerance, 2 * found.mcse)
+            return Calibration(rule, target, variance, math.exp(found.value), short, by_default)
         slope = 1.0
         if tried and guess != tried[-1][0]:
             slope = np.clip((found.value - tried[-1][1]) / (guess - tried[-1][0]), 0.05, 20)
@@ -107,13 +139,15 @@ def calibrate_variance(
     )
 
 
-def _evidence(comparison: Comparison, goal: float) -> Evidence:
+def _evidence(comparison: Comparison, goal: float, tolerance: float) -> Evidence:
     """As precise as it needs to be: roughly far from the goal, or where only NUTS will do."""
     rng = np.random.default_rng(0)
     rough = comparison.log_bf01("quickest", 0.05, rng)
-    if rough.method == "nuts" or abs(rough.log.value - goal) > 4 * rough.log.mcse:
+    if rough.method == "nuts" or rough.log.mcse <= tolerance:
+        return rough
+    if abs(rough.log.value - goal) > 4 * rough.log.mcse:
         return rough
     try:
-        return comparison.log_bf01("importance", TOLERANCE, rng, most=40_000)
+        return comparison.log_bf01("importance", tolerance, rng, most=40_000)
     except UnreliableResult:
         return rough

@@ -17,6 +17,8 @@ from bayestab.models.matched.regions import Region
 if TYPE_CHECKING:
     import xarray as xr
 
+DECISIVE = 100.0
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -28,6 +30,18 @@ class Calibration:
     achieved: float
     capped: bool
     """Whether the rule stopped at its widest variance, short of the target."""
+    by_default: bool = False
+    """Whether the rule set the target too."""
+
+    @property
+    def stated_target(self) -> float | None:
+        """The `target` argument that repeats this calibration."""
+        return None if self.by_default else self.target
+
+    @property
+    def is_lowered(self) -> bool:
+        """Whether the default target is below 100, because there are few units."""
+        return self.by_default and self.target < DECISIVE
 
 
 @dataclass(frozen=True)

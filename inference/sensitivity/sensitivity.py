@@ -12,7 +12,7 @@ from typing import Any
 
 from bayestab.inference.estimands.estimate import Estimands, named_estimands
 from bayestab.inference.evidence.bayes_factor import wider_model
-from bayestab.inference.evidence.calibration import DECISIVE, calibrate_variance
+from bayestab.inference.evidence.calibration import calibrate_variance
 from bayestab.inference.evidence.comparison import default_mcse
 from bayestab.inference.evidence.results import Calibration
 from bayestab.inference.record import Model
@@ -51,6 +51,7 @@ def sensitivity(
     rules: str | Iterable[str] | None = None,
     against: Hypothesis | str | None = None,
     calibrate: bool = True,
+    target: float | None = None,
     mcse: float | None = None,
     weights: Iterable[float] | None = None,
     mechanisms: Iterable[str | Mechanism] | None = None,
@@ -74,6 +75,7 @@ def sensitivity(
             is that of every block, or only of what the hypothesis sets to zero.
         against: As for `bayes_factor`.
         calibrate: Whether to find each rule's calibrated variance, and the Bayes factor there.
+        target: As for `bayes_factor`.
         mcse: The Monte Carlo error of log BF01 to reach: 0.02, or 0.1 past 100 cells.
         weights: The totals to which the prior counts are scaled.
         mechanisms: The mechanisms to try, under the model's prior.
@@ -117,11 +119,14 @@ def sensitivity(
             for rule in _rules(model, hypothesis, rules)
         ]
         grid = None if variances is None else sweeps.variances_of(variances)
-        traced = _trace(curves, grid, calibrate, seed, runner)
+        if target is not None and (not calibrate or isinstance(hypothesis, Region)):
+            raise InputError("A calibration target applies only where the variance is calibrated.")
+        traced = _trace(curves, grid, calibrate, target, seed, runner)
         diagnosed = diagnose(Quantities(model.table))
         return SensitivityFrame.of(replace(traced, power_scaling=diagnosed))
 
-    _refuse({"rules": rules, "against": against, "mcse": mcse}, "a Bayes factor. Name a hypothesis")
+    of_tests = {"rules": rules, "against": against, "target": target, "mcse": mcse}
+    _refuse(of_tests, "a Bayes factor. Name a hypothesis")
     wanted: Any = () if isinstance(of, str) and of == "cells" else of
     quantities = Quantities(model.theta_table, named_estimands(wanted, model))
     settings = sweeps.settings_of(model, variances, weights, mechanisms, priors)
@@ -171,10 +176,12 @@ def _rules(
     return rules
 
 
-def _calibrate(model: MarginalModel, hypothesis: Hypothesis, rule: str) -> Calibration | None:
+def _calibrate(
+    model: MarginalModel, hypothesis: Hypothesis, rule: str, target: float | None
+) -> Calibration | None:
     with suppress(UnreliableResult):
         free = replace(model, variance=None) if rule == "common" else model
-        return calibrate_variance(free, hypothesis, rule, DECISIVE)
+        return calibrate_variance(free, hypothesis, rule, target)
     return None
 
 
@@ -189,14 +196,19 @@ def _default_grid(model: MarginalModel, calibrated: Iterable[float]) -> list[flo
 
 
 def _trace(
-    curves: list[Curve], grid: list[float] | None, calibrate: bool, seed: int, runner: Runner
+    curves: list[Curve],
+    grid: list[float] | None,
+    calibrate: bool,
+    target: float | None,
+    seed: int,
+    runner: Runner,
 ) -> VarianceSensitivity:
     """Each job takes one rule over a span of a hundredfold, within which draws are reused."""
     model, hypothesis, calibrations = curves[0].model, curves[0].hypothesis, []
     if isinstance(hypothesis, Hypothesis):
         model.split_nested(hypothesis)  # refuses bad input before any job starts
         if calibrate:
-            searches = [partial(_calibrate, model, hypothesis, curve.rule) for curve in curves]
+            searches = [partial(_calibrate, model, hypothesis, c.rule, target) for c in curves]
             calibrations = [found for found in runner.run("Calibrating", searches) if found]
     chosen = {each.rule: each.variance for each in calibrations}
     grid, jobs = grid or _default_grid(model, chosen.values()), []

@@ -35,6 +35,7 @@ def prior_phrase(result: BayesFactor) -> str:
         prior += f"; {result.contrast_variance:.3g} on the tested contrast"
     if rule:
         prior += f", so that perfectly fitting data would give BF01 = {rule.target:g}{under}"
+        prior += ", the default for a sample of this size" * rule.is_lowered
     return prior
 
 
@@ -55,6 +56,8 @@ def _sensitivity(result: BayesFactor) -> str:
 
 
 def _cautions(result: BayesFactor) -> Iterator[str]:
+    if result.calibration:
+        yield from say.small_sample(result.calibration, result.log_bf01, result.hypothesis)
     if not result.mcse_reached:
         yield (
             f"The Monte Carlo error did not come down to {result.mcse_target:g} within the draws "

@@ -6,6 +6,7 @@ from typing import Any
 
 from bayestab.inference.classical import ClassicalTest
 from bayestab.inference.estimands.summaries import Summary
+from bayestab.inference.evidence.results import Calibration
 from bayestab.inference.sampling.draws import Diagnostics
 from bayestab.inference.sensitivity.results import grade
 from bayestab.reporting.documents.blocks import Grid
@@ -13,6 +14,7 @@ from bayestab.tables.table import Table
 
 MAX_ROWS = 64
 MAX_LEVELS = 8
+STRONG = 10
 
 
 def joined(names: Sequence[str]) -> str:
@@ -82,6 +84,22 @@ def verdict(log_bf01: float, mcse: float, hypothesis: object) -> str:
 
 def evidence(log_bf01: float, mcse: float, hypothesis: object) -> str:
     return f"{with_log(log_bf01, mcse)}: {verdict(log_bf01, mcse, hypothesis)}"
+
+
+def small_sample(rule: Calibration, log_bf01: float, hypothesis: object) -> list[str]:
+    """What a calibrated Bayes factor cannot show, where the sample is what limits it."""
+    if not (rule.is_lowered or rule.capped) or log_bf01 <= -math.log(STRONG):
+        return []
+    best = rule.achieved if rule.capped else rule.target
+    if best <= STRONG and log_bf01 < math.log(STRONG):
+        return [
+            f"The sample is too small to give strong evidence for {hypothesis}: even a perfect "
+            f"fit would give BF01 = {best:.3g}. So this result does not show that it holds."
+        ]
+    return [
+        f"Evidence for {hypothesis} from a sample of this size counts only against large "
+        "departures from it. Smaller ones may well be present."
+    ] * (log_bf01 > 0)
 
 
 def what_was_read(table: Table) -> dict[str, str]:

@@ -82,7 +82,8 @@ def _point_cells(point: CurvePoint) -> list[str]:
 def _calibration_facts(result: VarianceSensitivity) -> dict[str, str]:
     facts = {}
     for rule, point in zip(result.calibrations, result.calibrated, strict=True):
-        said = f"variance {rule.variance:.3g}" + ", the widest that the rule allows" * rule.capped
+        said = f"variance {rule.variance:.3g}"
+        said += ", the widest that the rule allows" if rule.capped else f" (target {rule.target:g})"
         if point.log_bf01 is not None and point.log_bf01_mcse is not None:
             evidence = say.evidence(point.log_bf01, point.log_bf01_mcse, result.hypothesis)
             said += f", where BF01 = {evidence}"
@@ -99,6 +100,10 @@ def _(result: VarianceSensitivity) -> Document:
     model = result.model
     facts = say.what_was_read(model.table) | model.assumptions | {"seed": str(result.seed)}
     blocks: list[Block] = [facts, result.sentence, _calibration_facts(result)]
+    for chosen, at in zip(result.calibrations, result.calibrated, strict=True):
+        if chosen.rule == "contrast" and at.log_bf01 is not None:
+            cautions = say.small_sample(chosen, at.log_bf01, result.hypothesis)
+            blocks += [f"At the calibrated contrast: {c[0].lower()}{c[1:]}" for c in cautions]
     for rule in result.rules:
         rows = [_point_cells(point) for point in result.curve(rule)]
         header = ["variance", "BF01", "log BF01", "evidence", "method"]

@@ -115,6 +115,11 @@ def _test(result: BayesFactor) -> Iterator[str]:
             if rule.capped
             else f"That variance was chosen so that {aim}."
         )
+        if rule.is_lowered:
+            yield (
+                "That aim is a tenth of the units under test, counted on the occasion that has "
+                "fewest, and kept between 3 and 100."
+            )
     yield _sampler(result.method, result.model)
 
 

@@ -60,7 +60,7 @@ def _call(result: Any) -> Call:
         case BayesFactor(calibration=rule):
             options = {"contrast_variance": result.contrast_variance}
             if rule:
-                options = {"calibrate": rule.rule, "target": rule.target}
+                options = {"calibrate": rule.rule, "target": rule.stated_target}
             rest = {"method": result.method, "mcse": result.mcse_target, "seed": result.seed}
             return "bayes_factor", [result.fit.model, result.hypothesis], options | rest
         case Ranking():
@@ -102,6 +102,7 @@ def _sensitivity_call(result: VarianceSensitivity | PriorSensitivity) -> Call:
         variances = [point.variance for point in result.curve(result.rules[0])]
         options: dict[str, Any] = {"variances": variances, "rules": result.rules}
         options |= {"calibrate": bool(result.calibrations), "mcse": result.mcse_target}
+        options["target"] = next((rule.stated_target for rule in result.calibrations), None)
         return "sensitivity", [result.model, result.hypothesis], options | _of(result, "seed")
     sweeps = defaultdict(list, result.sweeps)
     options = {

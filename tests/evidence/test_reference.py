@@ -101,7 +101,7 @@ def test_a_symmetrised_table_gives_the_calibration_target(rule, target):
 
 
 def test_the_cap_on_the_contrast_variance_is_reported():
-    result = bt.bayes_factor(bt.MarginalModel(table_of([[9, 4], [4, 9]])), seed=1)
+    result = bt.bayes_factor(bt.MarginalModel(table_of([[9, 4], [4, 9]])), target=100, seed=1)
     assert (result.calibration.capped, result.contrast_variance) == (True, 4)
     assert result.calibration.achieved == approx(result.bf01, rel=0.06)  # these data are perfect
     assert "short of 100" in " ".join(str(result).split())
