@@ -62,8 +62,9 @@ def _closed_form_tests(
     """These go by the subspace that omega sets to zero, however the hypothesis was written."""
 
     def amounts_to(named: Hypothesis) -> bool:
+        parts = [named.within(*key) for key in strata] if model.table.by else [named]
         try:
-            theirs = np.hstack([named.within(*key).contrasts(model.space) for key in strata])
+            theirs = np.hstack([part.contrasts(model.space) for part in parts])
         except InputError:
             return False
         return theirs.shape == omega.shape and np.allclose(omega @ (omega.T @ theirs), theirs)

@@ -59,6 +59,8 @@ def follow_path(
         if height < lowest + 1e-9:
             return eta
         drop = min(2 * drop or 1.0, 2.5, height - lowest)
+        if (raised == counts).all():  # the floor holds up no count, so the path has ended
+            drop, slope = height - lowest, 0 * slope
     return None
 
 

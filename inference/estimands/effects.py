@@ -23,27 +23,27 @@ class Effect:
     summary: Summary
 
 
-def kappa(joint: FloatArray, penalties: FloatArray) -> FloatArray:
-    """Cohen's weighted kappa, for two-way probabilities of shape (..., level, level)."""
-    chance = np.einsum("...i,ij,...j->...", joint.sum(axis=-1), penalties, joint.sum(axis=-2))
-    return np.asarray(1 - np.sum(joint * penalties, axis=(-2, -1)) / chance)
-
-
 def _measures(joint: FloatArray, ordinal: bool) -> Iterator[tuple[str, FloatArray]]:
-    """Each kind of effect, as (draw, level) or (draw,), from (draw, level, level)."""
-    margins = np.stack([joint.sum(axis=-1), joint.sum(axis=-2)])
-    logs = np.log(margins)
-    yield "probability difference", margins[0] - margins[1]
-    yield "parameter difference", -np.diff(logs - logs.mean(axis=-1, keepdims=True), axis=0)[0]
+    """Each kind of effect, as (level, draw) or (draw,), from (level, level, draw)."""
+    first, second = joint.sum(axis=1), joint.sum(axis=0)
+    log_ratios, low = np.log(first / second), np.tri(len(joint) - 1, len(joint))
+    steps = np.abs(np.subtract.outer(*[np.arange(float(len(joint)))] * 2))
+
+    def odds(margin: FloatArray) -> FloatArray:
+        return (low @ margin) / ((1 - low) @ margin)
+
+    def kappa(penalties: FloatArray) -> FloatArray:
+        chance = np.sum(first * (penalties @ second), axis=0)
+        return np.asarray(1 - np.tensordot(penalties, joint) / chance)
+
+    yield "probability difference", first - second
+    yield "parameter difference", log_ratios - log_ratios.mean(axis=0)
     if ordinal:
-        above = margins[..., :0:-1].cumsum(axis=-1)[..., ::-1]
-        logits = np.log(margins[..., :-1].cumsum(axis=-1) / above)
-        yield "cumulative log odds ratio", logits[0] - logits[1]
-    steps = np.abs(np.subtract.outer(*[np.arange(float(joint.shape[-1]))] * 2))
-    yield "kappa", kappa(joint, np.sign(steps))
+        yield "cumulative log odds ratio", np.log(odds(first) / odds(second))
+    yield "kappa", kappa(np.sign(steps))
     if ordinal:
-        yield "linearly weighted kappa", kappa(joint, steps)
-        yield "quadratically weighted kappa", kappa(joint, steps**2)
+        yield "linearly weighted kappa", kappa(steps)
+        yield "quadratically weighted kappa", kappa(steps**2)
 
 
 def effects_of(table: Table, theta: FloatArray) -> list[Effect]:
@@ -54,14 +54,16 @@ def effects_of(table: Table, theta: FloatArray) -> list[Effect]:
     k, levels = len(table.by), table.levels[-1]
     names = table.variables[k:]
     ordinal = len(levels) > 2 and names[0] not in table.unordered
-    strata = table.spread(theta).reshape(-1, len(table.strata), *table.shape[k:])
+    # NumPy adds long rows far faster than short ones, so the draws go last.
+    cells = table.spread(theta).reshape(-1, table.support.size).T.copy()
+    strata = cells.reshape(len(table.strata), *table.shape[k:], -1)
     effects = []
-    for key, full in zip(table.strata, np.moveaxis(strata, 1, 0), strict=True):
+    for key, full in zip(table.strata, strata, strict=True):
         for a, b in combinations(range(len(names)), 2):
-            joint = full.sum(axis=tuple(v + 1 for v in range(len(names)) if v not in (a, b)))
+            joint = full.sum(axis=tuple(v for v in range(len(names)) if v not in (a, b)))
             for kind, values in _measures(joint, ordinal):
                 by_level = (
-                    zip(levels, values.T, strict=False) if values.ndim > 1 else [(None, values)]
+                    zip(levels, values, strict=False) if values.ndim > 1 else [(None, values)]
                 )
                 effects += [
                     Effect(kind, (names[a], names[b]), level, key, summarise_draws(kind, draws))

@@ -35,12 +35,15 @@ class Summary:
 
 
 def hdi(draws: FloatArray, mass: float = MASS) -> tuple[FloatArray, FloatArray]:
-    """The shortest interval with this share of the draws, for draws of shape (draw, ...).
+    """The shortest interval with this share of the draws, for draws of shape (draw, ...)."""
+    return _shortest(np.sort(draws, axis=0), mass)
 
-    Near the optimum the widths barely differ, so they are smoothed before the least is picked.
+
+def _shortest(ordered: FloatArray, mass: float) -> tuple[FloatArray, FloatArray]:
+    """Near the optimum the widths barely differ, so they are smoothed before the least is picked.
+
     For a symmetric posterior that cuts the Monte Carlo error of the ends by about 40%.
     """
-    ordered = np.sort(draws, axis=0)
     inside = min(round(mass * len(ordered)), len(ordered) - 1)
     with np.errstate(invalid="ignore", over="ignore"):
         widths = np.nan_to_num(ordered[inside:] - ordered[: len(ordered) - inside], nan=np.inf)
@@ -56,28 +59,33 @@ def hdi(draws: FloatArray, mass: float = MASS) -> tuple[FloatArray, FloatArray]:
 
 def summarise_draws(name: str, draws: FloatArray, null: float | None = 0.0) -> Summary:
     """Summarise draws of any shape as draws of one number."""
-    draws = np.ravel(draws).astype(float)
-    if np.isnan(draws).any():
+    draws = np.sort(np.asarray(draws, dtype=float), axis=None)
+    if np.isnan(draws[-1]):
         raise UnreliableResult(
             f"{name} is undefined in {np.isnan(draws).mean():.1%} of the draws, as when it divides "
             "by cells that the posterior leaves empty. Use a larger --prior-count."
         )
     with np.errstate(all="ignore"):
-        squares = np.sort((draws - draws.mean()) ** 2)
-        # If 0.1% of the draws hold most of the variance, another seed would give another sd.
-        extreme = squares[-max(1, len(draws) // 1000) :].sum() > 0.5 * squares.sum()
-        stable = np.isfinite(squares[-1]) and not (extreme and np.abs(draws).max() > 2)
-        median, (low, high) = np.sort(draws)[len(draws) // 2], hdi(draws)
+        squares = (draws - (mean := draws.mean())) ** 2
+        variance, bounded = squares.mean(), max(-draws[0], draws[-1]) <= 2
+        stable = np.isfinite(variance) and (bounded or not _few_dominate(squares))
+    low, high = _shortest(draws, MASS)
     return Summary(
         name,
-        float(draws.mean()) if stable else None,
-        float(np.sqrt(squares.mean())) if stable else None,
-        _if_finite(median),
+        float(mean) if stable else None,
+        float(np.sqrt(variance)) if stable else None,
+        _if_finite(draws[len(draws) // 2]),
         _if_finite(low),
         _if_finite(high),
         null,
         None if null is None else float(np.mean(draws > null)),
     )
+
+
+def _few_dominate(squares: FloatArray) -> bool:
+    """If 0.1% of the draws hold most of the variance, another seed would give another sd."""
+    few = max(1, len(squares) // 1000)
+    return bool(np.partition(squares, -few)[-few:].sum() > 0.5 * squares.sum())
 
 
 def _if_finite(value: float | FloatArray) -> float | None:
