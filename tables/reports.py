@@ -67,6 +67,11 @@ class Reports:
         """The number of units known to lie in each cell."""
         return self.by_cell(np.where(self.sizes == 1, self.counts, 0.0)[self.owners])
 
+    @cached_property
+    def even_counts(self) -> FloatArray:
+        """The number of units in each cell, if each report's were spread evenly over its cells."""
+        return self.by_cell((self.counts / self.sizes)[self.owners])
+
 
 def starts_of(sizes: IntArray) -> IntArray:
     """Where consecutive groups of these sizes start, followed by where the last one ends."""

@@ -9,7 +9,13 @@ import numpy as np
 from bayestab.inference.informative import evidence as informative
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws
-from bayestab.inference.sampling.importance import MAX_DRAWS, Importance, LogEstimate, refine
+from bayestab.inference.sampling.importance import (
+    MAX_DRAWS,
+    Importance,
+    LogEstimate,
+    in_batches,
+    refine,
+)
 from bayestab.inference.sampling.marginal import Sampler, SubspaceSampler
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.marginal import MarginalModel
@@ -125,15 +131,14 @@ def log_possible(
 
     The prior is cut off there, and this is its normalising constant.
     """
-    structure = Marginal(model.space, basis)
+    structure = Marginal.of(model.space, basis)
 
     def weigh(n: int) -> FloatArray:
-        draws = (rng.standard_normal(structure.start.shape) for _ in range(n))
-        log_priors = np.array([structure(x)[0] for x in draws])
+        log_priors = structure.at_each(rng.standard_normal((n, len(structure.start))))[0]
         return np.where(np.isfinite(log_priors), 0.0, log_priors)
 
     try:
-        return refine(weigh, mcse, bounded=True)
+        return refine(in_batches(weigh, len(structure.root)), mcse, bounded=True)
     except UnreliableResult:
         raise UnreliableResult(
             "The structural zeros rule out almost all the margins that the prior allows, so its "

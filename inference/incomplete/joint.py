@@ -40,8 +40,8 @@ def recorded_theta(fitted: Fit) -> list[FloatArray]:
 
 def rates_posterior(table: Table, reporting: Reporting) -> Posterior:
     """The posterior of an ignorable mechanism's rates, which does not involve theta."""
-    even = LogLinear(np.zeros((table.reports.n_cells, 0)))
-    return Posterior(even, likelihoods.Selected(table.reports, reporting))
+    even = LogLinear.of(np.zeros((table.reports.n_cells, 0)))
+    return Posterior(even, likelihoods.Selected.of(table.reports, reporting))
 
 
 def rates_sampler(table: Table, reporting: Reporting) -> Nuts:

@@ -29,15 +29,16 @@ if TYPE_CHECKING:
 
 
 def _prior_theta(model: MarginalModel, run: Run) -> FloatArray:
-    structure, kept = Marginal(model.space, model.basis), []
-    for _ in range(200 * run.total):
-        log_prior, eta, _ = structure(run.rng.standard_normal(structure.start.shape))
-        if np.isnan(log_prior):
+    structure = Marginal.of(model.space, model.basis)
+    kept: list[FloatArray] = []
+    for _ in range(200):
+        x = run.rng.standard_normal((run.total, len(structure.start)))
+        log_prior, log_theta = structure.at_each(x)
+        if np.isnan(log_prior).any():
             raise UnreliableResult("The inversion from beta to theta failed at a prior draw.")
-        if np.isfinite(log_prior):  # structural zeros rule out the rest
-            kept.append(eta)
-        if len(kept) == run.total:
-            return run.by_chain(np.exp(kept))
+        kept.extend(log_theta[np.isfinite(log_prior)])  # structural zeros rule out the rest
+        if len(kept) >= run.total:
+            return run.by_chain(np.exp(kept[: run.total]))
     raise UnreliableResult("The structural zeros rule out almost all that the prior allows.")
 
 

@@ -34,10 +34,12 @@ class Landing:
         masses, k = self.stage.masses, len(self.root)
         omega = particles.x[:, -k:]
         ends = particles.x - omega @ self.shear
-        log_priors, log_thetas, pullbacks = zip(*map(masses.structure, ends), strict=True)
-        joint = masses.with_theta(particles.g, np.exp(log_thetas))
+        log_priors, _, thetas, memos = zip(*map(masses.structure.forward, ends), strict=True)
+        joint = masses.with_theta(particles.g, np.array(thetas))
         log_likelihood, scores = masses.log_likelihood(joint)
-        slopes = np.array([pull(score) for pull, score in zip(pullbacks, scores, strict=True)])
+        slopes = np.empty_like(ends)
+        for point in zip(ends, memos, np.ascontiguousarray(scores), slopes, strict=True):
+            masses.structure.backward(*point)
         centres = slopes @ self.shear.T @ self.root @ self.root.T
         u = scipy.linalg.solve_triangular(self.root, (omega - centres).T, lower=True).T
         log_weights = np.array(log_priors) + log_likelihood
@@ -55,6 +57,6 @@ class Landing:
         """Draws of omega until one is a table. Their mean makes up for the normal's lost mass."""
         for tries in range(1, 1000):
             x = centre + self.root @ rng.standard_normal(len(self.root)) @ self.shear
-            if np.isfinite(self.stage.masses.structure(x)[0]):
+            if np.isfinite(self.stage.masses.structure.forward(x)[0]):
                 return tries
         raise out_of_reach("the structural zeros leave the hypothesis too little room")

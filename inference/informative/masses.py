@@ -12,7 +12,7 @@ import scipy
 
 from bayestab.inference.exact.draws import dirichlets
 from bayestab.inference.informative.moves import CELL, REPORT, TINY, Sums
-from bayestab.models.densities.inversion import log_linear_prior
+from bayestab.models.densities.inversion import log_jacobian
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.incomplete.latent import stages
 from bayestab.models.marginal import MarginalModel
@@ -46,7 +46,7 @@ class Masses:
     def __init__(self, model: MarginalModel, basis: FloatArray) -> None:
         self.space = space = model.space
         basis = np.hstack([basis, complement(column_space(basis / np.linalg.norm(basis, axis=0)))])
-        self.structure = Marginal(space, basis)
+        self.structure = Marginal.of(space, basis)
         each = [stages(table, model.prior, every_report=True) for table in model.data]
         self.a = np.concatenate([s.split_shapes for s in each])
         self.counts = np.concatenate([s.reports.counts for s in each])
@@ -100,12 +100,8 @@ class Masses:
         logs = np.log(self.add_up(g))
         x, jacobian = logs @ self.to_x, np.zeros(len(g))
         for stratum, cells in zip(self.space.strata, self.space.cell_slices, strict=True):
-            flat, unused = np.zeros((len(stratum.root),) * 2), np.empty(len(stratum.margin_of))
-            margin_of, n_levels = stratum.margin_of, stratum.n_levels
-            jacobian += [
-                log_linear_prior(eta, margin_of, n_levels, flat, unused)
-                for eta in np.ascontiguousarray(logs[:, self.cells][:, cells])
-            ]
+            thetas = np.ascontiguousarray(scipy.special.softmax(logs[:, self.cells][:, cells], 1))
+            jacobian += [log_jacobian(t, stratum.margin_of, stratum.n_levels)[0] for t in thetas]
         jacobian[~np.isfinite(jacobian)] = -np.inf  # a level has underflowed
         ratio = jacobian - 0.5 * np.sum(x**2, axis=1) - logs @ self.to_dirichlet
         return Particles(g, x, jacobian, ratio)

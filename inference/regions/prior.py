@@ -44,8 +44,8 @@ def _count_inside(
     root = space.root[space.margin_rows.ravel()]
     root = root if model.is_unrestricted else root @ model.basis
     if model.table.structural_zeros:
-        structure, x = Marginal(space, model.basis), rng.standard_normal((n, root.shape[1]))
-        x = x[[np.isfinite(structure(row)[0]) for row in x]]
+        structure, x = Marginal.of(space, model.basis), rng.standard_normal((n, root.shape[1]))
+        x = x[np.isfinite(structure.at_each(x)[0])]
     else:
         root = root @ column_space(root.T)
         x = rng.standard_normal((n, root.shape[1]))

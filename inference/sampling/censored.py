@@ -23,7 +23,9 @@ def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
         return sample_nested(exact.shapes, exact.nest, run)
     if method == "exact":
         raise InputError("This posterior has no closed form. Leave --method at its default.")
-    if stratum.is_dirichlet_mar and (method == "gibbs" or not (method or _suits_nuts(stratum))):
+    if stratum.is_dirichlet_mar and method in (None, "nuts") and _is_filled(stratum):
+        return _filled_by_nuts(stratum, run)
+    if stratum.is_dirichlet_mar and method in (None, "gibbs"):
         from bayestab.inference.sampling.gibbs import sample_gibbs
 
         try:
@@ -40,22 +42,34 @@ def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
     return _by_density(stratum, method, run)
 
 
-def _suits_nuts(stratum: Stratum) -> bool:
+def _is_filled(stratum: Stratum) -> bool:
     """Whether a MAR table is of middling size with no nearly empty cell, where NUTS is quicker."""
     shapes = stratum.cell_counts + stratum.data.reports.certain_counts
     return bool(16 < len(shapes) <= 1000 and shapes.min() >= 1)
 
 
+def _filled_by_nuts(stratum: Stratum, run: Run) -> Draws:
+    from bayestab.inference.sampling.nuts import LADDER, NEARLY_INDEPENDENT, Nuts
+    from bayestab.models.densities.posterior import filled_posterior
+
+    density = filled_posterior(stratum)
+
+    def read(x: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
+        return np.exp(density.evaluate(x)[1]), {}
+
+    return Nuts(density, stratum.theta_table, read, None, (NEARLY_INDEPENDENT, *LADDER)).sample(run)
+
+
 def _stages_by_nuts(stages: Stages, table: Table, run: Run) -> Draws:
     """NUTS on the continuous stages. The latent counts are summed out, and then drawn."""
     from bayestab.inference.sampling.nuts import Nuts
-    from bayestab.models.densities.posterior import Gammas
+    from bayestab.models.densities.posterior import gammas
 
     reports = stages.reports
     shapes = [stages.report_shapes, stages.split_shapes]
     if random_groups := stages.group_prior is not None:
         shapes.append(stages.group_shapes)
-    density = Gammas(np.concatenate(shapes))
+    density = gammas(np.concatenate(shapes))
 
     def read(x: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
         log_gammas = density.evaluate(x)[1].reshape(run.total, -1)
@@ -81,14 +95,14 @@ def _by_density(stratum: Stratum, method: str | None, run: Run) -> Draws:
     structure, k = density.structure, density.n_mechanism
 
     def read(x: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
-        theta, extras = softmax(density.evaluate(x)[1]), {"mechanism": x[..., :k]}
+        theta, extras = np.exp(density.evaluate(x)[1]), {"mechanism": x[..., :k]}
         if not isinstance(structure, Misclassified):
             return theta, extras
         points = np.ascontiguousarray(x[..., k:]).reshape(run.total, -1)
         for i, rates in enumerate(zip(*map(structure.rates, points), strict=True)):
             extras[f"error_rate_{i}"] = run.by_chain(np.array(rates))
-        true = np.array([structure.true(point[structure.rest])[1] for point in points])
-        return run.by_chain(softmax(true)), extras | {"theta_recorded": theta}
+        true = np.array([structure.true.forward(point[structure.rest])[2] for point in points])
+        return run.by_chain(true), extras | {"theta_recorded": theta}
 
     if method == "importance":
         return sample_independently(Importance(density, run.rng).propose, read, table, run)

@@ -3,12 +3,15 @@
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cache
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError
@@ -75,6 +78,18 @@ def fresh_seed(seed: int | None) -> int:
     if not isinstance(seed, Integral) or not 0 <= seed < 2**63:
         raise InputError(f"A seed must be a whole number from 0 up, not {seed!r}.")
     return int(seed)
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    import scipy.linalg  # noqa: F401  (numba's products go through SciPy's own BLAS)
+
+    return ThreadpoolController()
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Within it, products run on the caller's thread, as the chains have the cores already."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
 
 
 def in_threads[T, R](work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:

@@ -1,7 +1,8 @@
 """Sampling a marginal model within one subspace."""
 
+from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -11,13 +12,22 @@ from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.inference.sampling.gaussian import Gaussian, laplace
 from bayestab.inference.sampling.importance import Importance, sample_independently
-from bayestab.models.densities.posterior import Density, forward_posterior, marginal_posterior
+from bayestab.models.densities.posterior import (
+    Density,
+    Posterior,
+    forward_posterior,
+    marginal_posterior,
+)
+from bayestab.models.densities.structures import Bent
 from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import position
 
 if TYPE_CHECKING:
     from bayestab.inference.sampling.nuts import Nuts
+
+FEW = 40
+"""Up to this many parameters, whitening costs next to nothing."""
 
 type Reading = tuple[FloatArray, dict[str, FloatArray]]
 
@@ -37,21 +47,66 @@ class Sampler:
         return normalise(eta, np.array([0, *(stratum.stop for stratum in cells)]))
 
     def read(self, x: FloatArray) -> Reading:
-        log_density, eta = self.density.evaluate(x)
-        return self.theta(eta), {"x": x, "log_density": log_density}
+        log_density, log_theta = self.density.evaluate(x)
+        return np.exp(log_theta), {"x": x, "log_density": log_density}
+
+    @property
+    def is_nearly_normal(self) -> bool:
+        """A mechanism bends the posterior into a ridge, and structural zeros give it an edge."""
+        curved = self.model.models_reports or self.model.table.structural_zeros
+        return isinstance(self.density, Posterior) and not curved
 
     @cached_property
     def _nuts(self) -> "Nuts":
-        from bayestab.inference.sampling.nuts import Nuts
+        from bayestab.inference.sampling.nuts import LADDER, NEARLY_NORMAL, Nuts
 
-        return Nuts(self.density, self.model.table, self.read, self.guide)
+        ladder = (NEARLY_NORMAL, *LADDER) if self.is_nearly_normal else LADDER
+        return Nuts(self.density, self.model.table, self.read, self.guide, ladder)
 
     def sample(self, run: Run) -> Draws:
         return self._nuts.sample(run)
 
+    def independently(self, run: Run, least_efficiency: float) -> Draws:
+        proposal = Importance(self.density, run.rng, self.guide)
+        proposal.require_efficiency(least_efficiency)
+        return sample_independently(proposal.propose, self.read, self.model.table, run)
+
+
+class ForwardSampler(Sampler):
+    """An unrestricted posterior in log Poisson means. Its extra "x" is in terms of `basis`."""
+
+    def __init__(self, model: MarginalModel, basis: FloatArray) -> None:
+        posterior = forward_posterior(model, basis)
+        super().__init__(model, posterior)
+        self.structure, self.k = cast(Bent, posterior.structure), posterior.n_mechanism
+        self.from_x = np.linalg.inv(basis).T
+
+    def read(self, x: FloatArray) -> Reading:
+        k, (size, _) = self.k, self.from_x.shape
+        theta, own = np.empty((*x.shape[:-1], size + 1)), np.empty((*x.shape[:-1], k + size))
+        for chain, points in enumerate(x):
+            eta = self.structure.straighten(points[:, k:])
+            theta[chain], own[chain, :, :k] = self.theta(eta), points[:, :k]
+            own[chain, :, k:] = self.model.space.x(eta) @ self.from_x
+        return theta, {"x": own}
+
+    @cached_property
+    def _nuts(self) -> "Nuts":
+        from bayestab.inference.sampling import nuts
+
+        first: tuple[nuts.Care, ...] = ()
+        if self.is_nearly_normal:
+            independent = len(self.from_x) > FEW and not self.model.table.n_incomplete
+            first = (nuts.NEARLY_INDEPENDENT if independent else nuts.NEARLY_NORMAL,)
+        return nuts.Nuts(self.density, self.model.table, self.read, None, (*first, nuts.LADDER[0]))
+
 
 class SubspaceSampler(Sampler):
-    """The posterior of standard normal coordinates that `basis` maps to the model's x."""
+    """The posterior of standard normal coordinates that `basis` maps to the model's x.
+
+    Where it is unrestricted, log Poisson means are tried first. They are the quicker
+    coordinates, and the marginal ones are the more robust.
+    """
 
     def __init__(self, model: MarginalModel, basis: FloatArray) -> None:
         self.posterior = marginal_posterior(model, basis)
@@ -59,22 +114,11 @@ class SubspaceSampler(Sampler):
         self.basis = basis
 
     @cached_property
-    def _forward(self) -> "Nuts | None":
-        from bayestab.inference.sampling.nuts import LADDER, Nuts
-
-        if (forward := forward_posterior(self.model, self.basis)) is None:
-            return None
-        k = forward.n_mechanism
-
-        def read(points: FloatArray) -> Reading:
-            eta = np.concatenate([points[..., k:], np.zeros((*points.shape[:-1], 1))], axis=-1)
-            own = self.model.space.x(eta) @ np.linalg.inv(self.basis).T
-            return self.theta(eta), {"x": np.concatenate([points[..., :k], own], axis=-1)}
-
-        return Nuts(forward, self.model.table, read, ladder=LADDER[:1])
+    def _forward(self) -> ForwardSampler | None:
+        unrestricted = len(self.model.data) == 1 and 0 < len(self.basis) == len(self.basis.T)
+        return ForwardSampler(self.model, self.basis) if unrestricted else None
 
     def sample(self, run: Run) -> Draws:
-        """Ordinary log-linear coordinates are quickest. The marginal ones are the more robust."""
         try:
             if self._forward:
                 return self._forward.sample(run)
@@ -85,9 +129,10 @@ class SubspaceSampler(Sampler):
     def importance(self, run: Run) -> Draws:
         if self.model.is_informative:
             return sample_informative(self.model, self.basis, run)
-        proposal = Importance(self.density, run.rng, self.guide)
-        proposal.require_efficiency(0.02)
-        return sample_independently(proposal.propose, self.read, self.model.table, run)
+        if self.is_nearly_normal and self._forward:
+            with suppress(UnreliableResult):
+                return self._forward.independently(run, 0.3)
+        return self.independently(run, 0.02)
 
     def by_method(self, method: str, run: Run) -> Draws:
         """The method "quickest" is importance sampling, and NUTS where that fails its checks."""

@@ -2,9 +2,9 @@
 
 import ctypes
 import logging
+import math
 from collections.abc import Callable
-from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -13,13 +13,11 @@ import nutpie
 import pyarrow
 from numpy.typing import NDArray
 from nutpie.compiled_pyfunc import from_pyfunc
-from threadpoolctl import threadpool_limits
 
 from bayestab.inference.sampling.checks import until_sound
-from bayestab.inference.sampling.draws import Draws, Run
+from bayestab.inference.sampling.draws import Draws, Run, one_blas_thread
 from bayestab.inference.sampling.gaussian import MAX_DENSE, Gaussian, laplace
 from bayestab.models.densities.posterior import Density
-from bayestab.models.densities.whitened import whitened
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError
 from bayestab.tables.table import Table
@@ -27,6 +25,7 @@ from bayestab.tables.table import Table
 log = logging.getLogger("bayestab")
 
 MAX_COORDINATES = 5_000
+PARALLEL = 100
 OUTSIDE_THE_PRIOR = "Bad logp value: -inf"  # as nutpie words it
 GIL_WAS_HELD = 0  # CPython's PyGILState_LOCKED
 
@@ -49,9 +48,16 @@ class Care:
     target_accept: float
     max_depth: int
     thin: int
+    rotates: bool = False
+    """Whether each step follows a normal's exact path, which takes a third of the gradients."""
+    whitens: bool = True
+    """Whether to undo the correlations of the Laplace approximation, which costs size squared."""
 
 
 LADDER = (Care(120, 0.82, 8, 1), Care(600, 0.95, 10, 2), Care(1000, 0.99, 11, 4))
+NEARLY_NORMAL = Care(80, 0.75, 5, 1, rotates=True)
+NEARLY_INDEPENDENT = replace(NEARLY_NORMAL, whitens=False)
+LONGEST_ROTATION = 1.2  # near pi, each draw would mirror the last, and its spread never mix
 
 
 class Nuts:
@@ -75,8 +81,7 @@ class Nuts:
                 "--variables, or give a log-linear --structure."
             )
         self.density, self.table, self.read = density, table, read
-        self.guide = guide or (laplace(density) if size <= MAX_DENSE else None)
-        self.ladder = ladder
+        self.guide, self.ladder = guide, ladder
 
     def sample(self, run: Run) -> Draws:
         size = len(self.density.start)
@@ -88,10 +93,12 @@ class Nuts:
         def attempt(care: Care) -> Draws:
             if earlier and self.guide:
                 self.guide = self.guide.refit(earlier.pop().reshape(-1, size))
+            elif not self.guide and care.whitens and size <= MAX_DENSE:
+                self.guide = laplace(self.density)
             self.ladder = self.ladder[self.ladder.index(care) :]
             log.info("Sampling %d parameters by NUTS", size)
             x, stats = self._run(run, care)
-            earlier.append(x)
+            earlier[:] = [x] if self.guide else []
             return Draws("nuts", *self.read(x), stats)
 
         return until_sound(attempt, self.ladder, self.table, run)
@@ -99,7 +106,7 @@ class Nuts:
     def _run(self, run: Run, care: Care) -> tuple[FloatArray, dict[str, Any]]:
         density, guide, size = self.density, self.guide, len(self.density.start)
         centre, root = (guide.mean, guide.root) if guide else (density.start, None)
-        log_density, length = whitened(density, centre, root), run.draws * care.thin
+        log_density, length = density.whitened(centre, root), run.draws * care.thin
 
         def start(seed: int) -> FloatArray:
             u = np.random.default_rng(seed).normal(scale=1 if guide else 0.1, size=size)
@@ -110,14 +117,14 @@ class Nuts:
         model = from_pyfunc(
             size,
             lambda: log_density,
-            lambda *_: _recorder(care.tune + length),
-            [np.dtype(float)],
-            [(size,)],
-            ["u"],
+            lambda *_: _holder(care.tune + length),
+            expanded_dtypes=[],
+            expanded_shapes=[],
+            expanded_names=[],
             make_initial_point_fn=start,
         )
-        in_parallel = size > 100  # a small gradient spends most of its time holding the GIL
-        with threadpool_limits(1, "blas") if in_parallel else nullcontext():
+        in_parallel = size > PARALLEL  # a small gradient spends most of its time holding the GIL
+        with one_blas_thread():
             sampler = nutpie.sample(
                 model,
                 draws=length,
@@ -127,6 +134,9 @@ class Nuts:
                 seed=int(run.rng.integers(2**63)),
                 target_accept=care.target_accept,
                 maxdepth=care.max_depth,
+                exact_normal_trajectory=care.rotates,
+                max_step_size=LONGEST_ROTATION if care.rotates else math.pi,
+                store_unconstrained=True,
                 progress_bar=False,
                 return_raw_trace=True,
                 blocking=False,  # when it blocks, nutpie returns a partial run after Ctrl-C
@@ -136,43 +146,43 @@ class Nuts:
             except BaseException:
                 sampler.cancel()
                 raise
-        positions, reports = (
-            [*map(pyarrow.record_batch, part)] for part in trace.get_arrow_trace()
-        )
+        reports = [*map(pyarrow.record_batch, trace.get_arrow_trace()[1])]
 
-        def kept(columns: list[Any]) -> NDArray[Any]:
-            """Each chain's values after tuning, as (chain, draw, transition, value)."""
-            values = np.array([column.to_numpy(zero_copy_only=False) for column in columns])
-            after = values.reshape(run.chains, care.tune + length, -1)[:, care.tune :]
-            return after.reshape(run.chains, run.draws, care.thin, -1)
+        def kept(name: str) -> NDArray[Any]:
+            """A statistic after tuning, as (chain, draw, transition)."""
+            values = np.array([each[name].to_numpy(zero_copy_only=False) for each in reports])
+            return values[:, care.tune :].reshape(run.chains, run.draws, care.thin)
 
-        every = {ours: kept([r[theirs] for r in reports])[..., 0] for ours, theirs in STATS.items()}
+        every = {ours: kept(theirs) for ours, theirs in STATS.items()}
         if self.table and self.table.structural_zeros:
             # A step to margins that the zeros rule out is rightly rejected, and is no divergence.
-            causes = kept([r["divergence_message"] for r in reports])[..., 0]
-            every["diverging"] = every["diverging"] & (causes != OUTSIDE_THE_PRIOR)
+            every["diverging"] &= kept("divergence_message") != OUTSIDE_THE_PRIOR
         stats = {name: values[..., -1] for name, values in every.items()}
         # Thinning must hide neither a divergence nor the work done.
         stats["diverging"] = every["diverging"].any(axis=-1)
         stats["n_steps"] = every["n_steps"].sum(axis=-1)
-        u = kept([chain["u"].flatten() for chain in positions])[:, :, -1]
-        return guide.colour(u) if guide else centre + u, stats
+        x = np.empty((run.chains, run.draws, size))
+        for chain in x:
+            u = reports.pop(0)["unconstrained_draw"].flatten().to_numpy().reshape(-1, size)
+            u = u[care.tune + care.thin - 1 :: care.thin]
+            chain[:] = guide.colour(u) if guide else centre + u
+        return x, stats
 
 
-def _recorder(length: int) -> Callable[[FloatArray], dict[str, FloatArray]]:
-    """What nutpie calls after each transition of one chain.
+def _holder(length: int) -> Callable[[FloatArray], dict[str, FloatArray]]:
+    """What nutpie calls after each transition of one chain, for values to store. It has none.
 
     nutpie's threads build and destroy a Python thread state around every call, which costs more
     than a gradient. Holding one open from the first transition to the last spares them that.
     """
     transitions = count(1)
 
-    def record(u: FloatArray) -> dict[str, FloatArray]:
+    def hold(_: FloatArray) -> dict[str, FloatArray]:
         transition = next(transitions)
         if transition == 1:
             ctypes.pythonapi.PyGILState_Ensure()
         if transition == length:
             ctypes.pythonapi.PyGILState_Release(GIL_WAS_HELD)
-        return {"u": u}
+        return {}
 
-    return record
+    return hold

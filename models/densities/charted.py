@@ -10,7 +10,7 @@ from bayestab.tables.arrays import FloatArray
 STEP = 1e-6
 
 
-class Charted:
+class Charted(Density):
     """`inner`, whose last coordinates are the margins', with those replaced by the region's chart.
 
     Its integral is that of `inner` over the region.

@@ -7,7 +7,11 @@ from typing import Any, cast
 
 import numba
 
-CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError, UnicodeDecodeError)
+# The last two come from an index that names a class which this version no longer has.
+CACHE_FAULTS = (
+    *(OSError, EOFError, pickle.UnpicklingError, UnicodeDecodeError),
+    *(AttributeError, ImportError),
+)
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

@@ -187,24 +187,47 @@ def invert(effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArr
 
 
 @kernel
-def invert_each(
-    effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArray, statuses: IntArray
-) -> None:
-    """`invert` for each row. A row's status only ever gets worse."""
-    for i in range(len(effects)):
-        statuses[i] = max(statuses[i], invert(effects[i], margin_of, s, log_theta[i]))
+def invert_strata(
+    effects: FloatArray, margin_of: IntArray, s: int, starts: IntArray
+) -> tuple[int, FloatArray, FloatArray]:
+    """The status, log theta and theta of consecutive strata. After a failure, log theta is zero."""
+    size, log_theta = s * margin_of.shape[1], np.empty(len(margin_of))
+    theta, worst = np.empty(len(margin_of)), CONVERGED
+    for i in range(len(starts) - 1):
+        first, last = starts[i], starts[i + 1]
+        own = effects[first + i * size : last + (i + 1) * size]
+        worst = max(worst, invert(own, margin_of[first:last], s, log_theta[first:last]))
+    for j in range(len(theta)):
+        log_theta[j] = 0.0 if worst else log_theta[j]
+        theta[j] = np.exp(log_theta[j])
+    return worst, log_theta, theta
 
 
 @kernel
-def pull_back(
-    log_theta: FloatArray, margin_of: IntArray, s: int, gradient: FloatArray
+def pull_strata(
+    theta: FloatArray, margin_of: IntArray, s: int, starts: IntArray, slope: FloatArray
 ) -> FloatArray:
+    """`pull_back` in consecutive strata."""
+    size = s * margin_of.shape[1]
+    result = np.empty(len(theta) + size * (len(starts) - 1))
+    for i in range(len(starts) - 1):
+        first, last, total = starts[i], starts[i + 1], 0.0
+        for j in range(first, last):
+            total += slope[j]
+        for j in range(first, last):  # this part has no effect, but would swamp the rest
+            slope[j] -= total * theta[j]
+        own = pull_back(theta[first:last], margin_of[first:last], s, slope[first:last])
+        for a in range(len(own)):
+            result[first + i * size + a] = own[a]
+    return result
+
+
+@kernel
+def pull_back(theta: FloatArray, margin_of: IntArray, s: int, gradient: FloatArray) -> FloatArray:
     """Carry a gradient in log theta back to the effects, by the implicit function theorem."""
     n_cells, k = margin_of.shape
     size = s * k
-    theta, margins, lower = np.empty(n_cells), np.empty(size), np.empty((size, size))
-    for j in range(n_cells):
-        theta[j] = np.exp(log_theta[j])
+    margins, lower = np.empty(size), np.empty((size, size))
     _sum_margins(theta, margin_of, margins)
     _factor(theta, margin_of, margins, s, lower)
     dual, result = np.empty(size), np.empty(size + n_cells)
@@ -224,53 +247,117 @@ def pull_back(
 
 
 @kernel
-def log_linear_prior(
-    eta: FloatArray, margin_of: IntArray, s: int, precision: FloatArray, gradient: FloatArray
-) -> float:
-    """The marginal prior as a density of eta = log theta + constant. Fills in its gradient.
+def log_jacobian(
+    theta: FloatArray, margin_of: IntArray, s: int
+) -> tuple[float, FloatArray, FloatArray]:
+    """The log-Jacobian of the map from log theta to the effects, the margins, and `_factor`.
 
-    The effects log(B theta) are normal with this precision. The log-Jacobian of the map from eta
-    to them is logdet Cov(T) less the sum of the log margins, up to a constant.
+    Up to a constant, it is logdet Cov(T) less the sum of the log margins.
     """
-    n_cells, k = margin_of.shape
-    size = s * k
-    theta, margins, lower = np.empty(n_cells), np.empty(size), np.empty((size, size))
-    effects, inverse = np.empty(size + n_cells), np.zeros((size, size))
-    top, total = -np.inf, 0.0
-    for j in range(n_cells):
-        top = max(top, eta[j])
-    for j in range(n_cells):
-        effects[size + j] = eta[j]
-        theta[j] = np.exp(eta[j] - top)
-        total += theta[j]
-    for j in range(n_cells):
-        theta[j] /= total
+    size = s * margin_of.shape[1]
+    margins, lower, value = np.empty(size), np.empty((size, size)), 0.0
     _sum_margins(theta, margin_of, margins)
     _factor(theta, margin_of, margins, s, lower)
-    value = 0.0
+    for a in range(s, size):  # the first occasion's terms cancel
+        value += np.log((lower[a, a] ** 2 if lower[a, a] > 0 else 1.0) / margins[a])
+    return value, margins, lower
+
+
+@kernel
+def _inverse(lower: FloatArray) -> FloatArray:
+    """`_solve` for every column of the identity at once."""
+    size = len(lower)
+    x = np.zeros((size, size))
+    for a in range(size):
+        if lower[a, a] > 0:
+            x[a, a] = 1.0
+            for b in range(a):
+                factor = lower[a, b]
+                if factor != 0:
+                    for c in range(size):
+                        x[a, c] -= factor * x[b, c]
+            factor = 1 / lower[a, a]
+            for c in range(size):
+                x[a, c] *= factor
+    return np.dot(x.T, x)
+
+
+@kernel
+def pull_jacobian(
+    theta: FloatArray,
+    margin_of: IntArray,
+    margins: FloatArray,
+    lower: FloatArray,
+    pull: FloatArray,
+    slope: FloatArray,
+) -> None:
+    """Add to a slope in log theta that of `log_jacobian`, less that of pull . effects."""
+    size, k = len(margins), margin_of.shape[1]
+    inverse = _inverse(lower)
+    for a in range(size):
+        inverse[a, a] -= (1 + pull[a]) / margins[a]
+    for j in range(len(theta)):
+        total = 0.0
+        for v in range(k):
+            for w in range(k):
+                total += inverse[margin_of[j, v], margin_of[j, w]]
+        slope[j] += theta[j] * total - pull[size + j]
+
+
+@kernel
+def _weigh_interaction(eta: FloatArray, margin_of: IntArray, s: int, weight: float) -> None:
+    """Multiply a full table by the precision of its interaction, whose variance is 1 / weight.
+
+    Without the main effects, that is a Kronecker product. Along each axis it scales the mean by
+    1 / s and the rest by (s - 1) / s.
+    """
+    n_cells, k = margin_of.shape
+    sums, grand = np.empty(s * k), 0.0
+    _sum_margins(eta, margin_of, sums)
+    for a in range(s):
+        grand += sums[a] / n_cells
+    for j in range(n_cells):
+        main = (1 - k) * grand
+        for v in range(k):
+            main += sums[margin_of[j, v]] * (s / n_cells)
+        eta[j] = weight * ((s - 1) / s) ** k * (eta[j] - main)
+    stride, lift = 1, (1 / (s - 1) - 1) / s
+    for _ in range(k if k > 2 else 0):  # with two occasions, every mean is now zero
+        for block in range(0, n_cells, stride * s):
+            for first in range(block, block + stride):
+                total = 0.0
+                for j in range(first, first + stride * s, stride):
+                    total += eta[j]
+                for j in range(first, first + stride * s, stride):
+                    eta[j] += lift * total
+        stride *= s
+
+
+@kernel
+def weigh_effects(
+    log_theta: FloatArray,
+    margins: FloatArray,
+    margin_of: IntArray,
+    s: int,
+    precision: FloatArray,
+    weight: float,
+) -> tuple[float, FloatArray]:
+    """The normal log prior of the effects, and the effects times their precision.
+
+    With a `weight`, `precision` covers only the margins, and `_weigh_interaction` does the rest.
+    """
+    size, value = len(margins), 0.0
+    effects, pull = np.empty(size + len(log_theta)), np.empty(size + len(log_theta))
     for a in range(size):
         effects[a] = np.log(margins[a])
-        value -= effects[a]
-        if lower[a, a] > 0:
-            value += 2 * np.log(lower[a, a])
-        inverse[a, a] = 1.0
-        _solve(lower, inverse[a])
-    pull = np.dot(precision, effects)
+    for j in range(len(log_theta)):
+        effects[size + j] = pull[size + j] = log_theta[j]
+    np.dot(precision, effects[: len(precision)], pull[: len(precision)])
+    if weight:
+        _weigh_interaction(pull[size:], margin_of, s, weight)
     for a in range(len(effects)):
         value -= 0.5 * pull[a] * effects[a]
-    total = 0.0
-    for j in range(n_cells):
-        slope = 0.0
-        for v in range(k):
-            a = margin_of[j, v]
-            slope -= (1 + pull[a]) / margins[a]
-            for w in range(k):
-                slope += inverse[a, margin_of[j, w]]
-        gradient[j] = theta[j] * slope - pull[size + j]
-        total += gradient[j]
-    for j in range(n_cells):
-        gradient[j] -= theta[j] * total
-    return value
+    return value, pull
 
 
 def log_theta_of(effects: FloatArray, margin_of: IntArray, s: int) -> FloatArray:

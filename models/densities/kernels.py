@@ -7,7 +7,26 @@ import numpy as np
 
 from bayestab.models.densities.compiling import kernel
 from bayestab.models.incomplete.reporting import Reporting
-from bayestab.tables.arrays import FloatArray, IntArray
+from bayestab.tables.arrays import FloatArray, IndexArray
+
+type Sums = tuple[FloatArray, IndexArray, IndexArray, FloatArray]
+"""Reports: each cell's own count, and the larger reports' starts, members and counts.
+
+The larger reports are numbered on from the cells, and a member is a cell or an earlier report.
+"""
+
+BEND_LIMIT = 0.6
+
+
+@kernel
+def _log_product(values: FloatArray) -> float:
+    """One log serves many values."""
+    total, product = 0.0, 1.0
+    for j in range(len(values)):
+        product *= values[j]
+        if not 1e-100 < product < 1e100:
+            total, product = total + np.log(product), 1.0
+    return float(total + np.log(product))
 
 
 @kernel
@@ -23,42 +42,73 @@ def _log_sum_exp(values: FloatArray, start: int, stop: int) -> float:
 
 
 @kernel
-def report_likelihood(
-    eta: FloatArray, starts: IntArray, cells: IntArray, counts: FloatArray, gradient: FloatArray
-) -> float:
-    """The sum over reports of count * log(sum of softmax(eta) in it). Fills in the gradient."""
-    log_total = _log_sum_exp(eta, 0, len(eta))
-    theta = np.empty(len(eta))
+def softmax(eta: FloatArray) -> tuple[FloatArray, FloatArray, float]:
+    """log theta and theta in proportion to exp(eta), and the log of the sum of exp(eta)."""
+    log_theta, theta, top, total = np.empty(len(eta)), np.empty(len(eta)), -np.inf, 0.0
     for j in range(len(eta)):
-        theta[j] = np.exp(eta[j] - log_total)
-        gradient[j] = 0.0
-    value, n = 0.0, 0.0
-    for r in range(len(counts)):
-        n += counts[r]
-        if starts[r + 1] == starts[r] + 1:
-            value += counts[r] * (eta[cells[starts[r]]] - log_total)
-            gradient[cells[starts[r]]] += counts[r]
-            continue
-        total = 0.0
-        for pair in range(starts[r], starts[r + 1]):
-            total += theta[cells[pair]]
-        value += counts[r] * np.log(total)
-        for pair in range(starts[r], starts[r + 1]):
-            gradient[cells[pair]] += counts[r] / total * theta[cells[pair]]
+        top = max(top, eta[j])
     for j in range(len(eta)):
-        gradient[j] -= n * theta[j]
-    return value
+        theta[j] = np.exp(eta[j] - top)
+        total += theta[j]
+    log_total, share = np.log(total), 1 / total
+    for j in range(len(eta)):
+        log_theta[j] = (eta[j] - top) - log_total
+        theta[j] *= share
+    return log_theta, theta, top + log_total
 
 
 @kernel
-def report_likelihoods(
-    eta: FloatArray, starts: IntArray, cells: IntArray, counts: FloatArray
-) -> FloatArray:
-    """`report_likelihood` for each row."""
-    values, unused = np.empty(len(eta)), np.empty(eta.shape[1])
-    for i in range(len(eta)):
-        values[i] = report_likelihood(eta[i], starts, cells, counts, unused)
-    return values
+def pull_softmax(
+    theta: FloatArray, slope: FloatArray, d_log_total: float, d_eta: FloatArray
+) -> None:
+    """Fill in the gradient in eta, from those in log theta and in `softmax`'s log sum."""
+    for j in range(len(theta)):
+        d_log_total -= slope[j]
+    for j in range(len(theta)):
+        d_eta[j] = slope[j] + d_log_total * theta[j]
+
+
+@kernel
+def from_normals(root: FloatArray, x: FloatArray) -> tuple[float, FloatArray]:
+    """The standard normal log density of x, up to a constant, and root @ x."""
+    if not len(x):
+        return 0.0, np.zeros(len(root))
+    return -0.5 * np.dot(x, x), np.dot(root, x)
+
+
+@kernel
+def pull_normals(root: FloatArray, x: FloatArray, slope: FloatArray, gradient: FloatArray) -> None:
+    """Fill in the gradient of that log density plus a function with this slope in root @ x."""
+    np.dot(slope, root, gradient)
+    for i in range(len(x)):
+        gradient[i] -= x[i]
+
+
+@kernel
+def report_likelihood(
+    log_theta: FloatArray, theta: FloatArray, reports: Sums, slope: FloatArray
+) -> float:
+    """The sum over reports of count * log(probability). Fills in the gradient in log theta."""
+    certain, starts, members, counts = reports
+    n_cells, value = len(theta), 0.0
+    mass, pull = np.empty(n_cells + len(counts)), np.zeros(n_cells + len(counts))
+    for j in range(n_cells):
+        mass[j] = theta[j]
+        if certain[j] > 0:
+            value += certain[j] * log_theta[j]
+    for r in range(len(counts)):
+        total = 0.0
+        for pair in range(starts[r], starts[r + 1]):
+            total += mass[members[pair]]
+        mass[n_cells + r] = total
+    for r in range(len(counts) - 1, -1, -1):
+        value += counts[r] * np.log(mass[n_cells + r])
+        share = pull[n_cells + r] + counts[r] / mass[n_cells + r]
+        for pair in range(starts[r], starts[r + 1]):
+            pull[members[pair]] += share
+    for j in range(n_cells):
+        slope[j] = certain[j] + theta[j] * pull[j]
+    return value
 
 
 @kernel
@@ -91,39 +141,39 @@ def log_reporting(z: FloatArray, model: Reporting, log_lambda: FloatArray, load:
 
 @kernel
 def selection_likelihood(
-    eta: FloatArray,
+    log_theta: FloatArray,
+    theta: FloatArray,
     z: FloatArray,
     model: Reporting,
-    starts: IntArray,
-    entries: IntArray,
-    counts: FloatArray,
-    d_eta: FloatArray,
+    reports: Sums,
+    d_log_theta: FloatArray,
     d_z: FloatArray,
 ) -> float:
     """`report_likelihood` over theta * lambda, plus the log prior of z. Fills in the gradients."""
     first, n_entries = model.cell_starts, len(model.offset)
-    log_lambda, load = np.empty(n_entries), np.empty(len(eta))
-    log_mu, slope = np.empty(n_entries), np.empty(n_entries)
+    log_lambda, lambda_, load = np.empty(n_entries), np.empty(n_entries), np.empty(len(theta))
+    log_mu, mu, slope = np.empty(n_entries), np.empty(n_entries), np.empty(n_entries)
     heaviest = log_reporting(z, model, log_lambda, load)
-    for j in range(len(eta)):
+    for j in range(len(theta)):
         for e in range(first[j], first[j + 1]):
-            log_mu[e] = eta[j] + log_lambda[e]
-    value = report_likelihood(log_mu, starts, entries, counts, slope)
+            lambda_[e] = np.exp(log_lambda[e])
+            log_mu[e], mu[e] = log_theta[j] + log_lambda[e], theta[j] * lambda_[e]
+    value = report_likelihood(log_mu, mu, reports, slope)
     value -= (model.n_rates + 1) * np.log1p(load[heaviest])
     for i in range(len(z)):
         is_rate = i < model.n_rates
         value += z[i] if is_rate else -0.5 * model.precision * z[i] ** 2
         d_z[i] = 1.0 if is_rate else -model.precision * z[i]
     d_heaviest = -(model.n_rates + 1) / (1 + load[heaviest])
-    for j in range(len(eta)):
-        d_eta[j], total = 0.0, 0.0
+    for j in range(len(theta)):
+        d_log_theta[j], total = 0.0, 0.0
         for e in range(first[j], first[j + 1]):
             value += model.pseudo_counts[e] * log_lambda[e]
-            d_eta[j] += slope[e]
+            d_log_theta[j] += slope[e]
             slope[e] += model.pseudo_counts[e]
             total += slope[e]
         for e in range(first[j], first[j + 1]):
-            slope[e] -= np.exp(log_lambda[e]) * total
+            slope[e] -= lambda_[e] * total
         d_slack = slope[first[j]] / (1 + (load[heaviest] - load[j]))
         d_heaviest += d_slack
         for e in range(first[j], first[j + 1]):
@@ -140,26 +190,53 @@ def selection_likelihood(
 
 @kernel
 def gamma_density(
-    u: FloatArray,
-    shapes: FloatArray,
-    extra: float,
-    log_gamma: FloatArray,
-    stretch: FloatArray,
-    gradient: FloatArray,
+    u: FloatArray, shapes: FloatArray, log_gamma: FloatArray, stretch: FloatArray
 ) -> float:
-    """The log density of gamma variables G with log G = u - exp(-u), times sum(G) ** extra.
+    """The log density of gamma variables G with log G = u - exp(-u), less the term -sum(G).
 
     On the log scale a tiny shape has a tail of length 1 / shape that ends at a wall, where NUTS
-    diverges. In u it is a Gumbel of unit scale. Fills in log G, its derivative and the gradient.
+    diverges. In u it is a Gumbel of unit scale. Fills in log G and its derivative.
     """
     value = 0.0
     for j in range(len(u)):
         stretch[j] = 1 + np.exp(-u[j])
         log_gamma[j] = u[j] + 1 - stretch[j]
-    log_total = _log_sum_exp(log_gamma, 0, len(u))
-    for j in range(len(u)):
-        gamma = np.exp(log_gamma[j])
-        value += shapes[j] * log_gamma[j] - gamma + np.log(stretch[j])
-        slope = shapes[j] - gamma + extra * np.exp(log_gamma[j] - log_total)
-        gradient[j] = slope * stretch[j] + 1 / stretch[j] - 1
-    return float(value + extra * log_total)
+        value += shapes[j] * log_gamma[j]
+    return value + _log_product(stretch)
+
+
+@kernel
+def pull_gammas(
+    shapes: FloatArray, stretch: FloatArray, slope: FloatArray, gradient: FloatArray
+) -> None:
+    """Fill in the gradient in u of `gamma_density` plus a function with this slope in log G."""
+    for j in range(len(shapes)):
+        gradient[j] = (shapes[j] + slope[j]) * stretch[j] + 1 / stretch[j] - 1
+
+
+@kernel
+def bend(v: FloatArray, bends: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """v - bends * v**2 / 2 near zero, with a slope that stays within BEND_LIMIT of one.
+
+    The second result is what `bend_slopes` needs.
+    """
+    ease = np.sqrt(1 + (bends * v * (1 / BEND_LIMIT)) ** 2)
+    return v - bends * v * v / (1 + ease), ease
+
+
+@kernel
+def bend_slopes(v: FloatArray, bends: FloatArray, ease: FloatArray) -> tuple[float, FloatArray]:
+    """The log-Jacobian of `bend`, and its slopes."""
+    slopes = np.empty(len(v))
+    for j in range(len(v)):
+        slopes[j] = 1 - bends[j] * v[j] / ease[j]
+    return _log_product(slopes), slopes
+
+
+@kernel
+def pull_bend(
+    bends: FloatArray, ease: FloatArray, slopes: FloatArray, gradient: FloatArray
+) -> None:
+    """Carry a gradient back through `bend`, and add that of its log-Jacobian."""
+    for j in range(len(bends)):
+        gradient[j] = gradient[j] * slopes[j] - bends[j] / (ease[j] ** 3 * slopes[j])

@@ -1,56 +1,88 @@
 """The probability of the reports given theta, with the prior of any mechanism."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from dataclasses import replace
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from bayestab.models.densities import kernels
+from bayestab.models.densities.joined import Likelihood
+from bayestab.models.densities.kernels import Sums
 from bayestab.models.incomplete.mechanisms import Mechanism
 from bayestab.models.incomplete.priors import Prior
 from bayestab.models.incomplete.reporting import Reporting
 from bayestab.models.matched.space import slices
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError
-from bayestab.tables.reports import Reports
+from bayestab.tables.reports import Reports, starts_of
 from bayestab.tables.table import Table
 
 MAX_UNITS = 2e10
 
 
-class Likelihood(Protocol):
-    start: FloatArray
-    """Where to start looking for the mode of the mechanism's parameters z."""
+def _sums(*strata: Reports) -> Sums:
+    """The reports of consecutive strata."""
+    sets = [reports.select(reports.sizes > 1) for reports in strata]
+    offsets = starts_of(np.array([reports.n_cells for reports in strata]))
+    members = [each.cells + offset for each, offset in zip(sets, offsets, strict=False)]
+    return (
+        np.concatenate([reports.certain_counts for reports in strata]),
+        starts_of(np.concatenate([each.sizes for each in sets])).astype(np.uint32),
+        np.concatenate(members).astype(np.uint32),
+        np.concatenate([each.counts for each in sets]),
+    )
 
-    def __call__(self, eta: FloatArray, z: FloatArray) -> tuple[float, FloatArray, FloatArray]:
-        """The log likelihood plus the log prior of z, and its gradients in eta and in z."""
 
-
-class Ignorable:
+class Ignorable(NamedTuple):
     """The likelihood of complete data, or of data that are missing at random."""
 
-    start = np.zeros(0)
+    sums: Sums
+    start: FloatArray = np.zeros(0)
 
-    def __init__(self, reports: Reports) -> None:
-        self.arrays = reports.starts, reports.cells, reports.counts
+    @classmethod
+    def of(cls, *strata: Reports) -> Self:
+        return cls(_sums(*strata))
 
-    def __call__(self, eta: FloatArray, z: FloatArray) -> tuple[float, FloatArray, FloatArray]:
-        d_eta = np.empty(len(eta))
-        return kernels.report_likelihood(eta, *self.arrays, d_eta), d_eta, z
+    @classmethod
+    def empty(cls, n_cells: int) -> Self:
+        """The likelihood of no data."""
+        return cls((np.zeros(n_cells), np.zeros(1, np.uint32), np.zeros(0, np.uint32), np.zeros(0)))
+
+    def at(
+        self,
+        log_theta: FloatArray,
+        theta: FloatArray,
+        z: FloatArray,
+        slope: FloatArray,
+        d_z: FloatArray,
+    ) -> float:
+        return kernels.report_likelihood(log_theta, theta, self.sums, slope)
 
 
-class Selected:
-    """The likelihood under a model of the reports."""
+class Selected(NamedTuple):
+    """The likelihood under a model of the reports, whose entries take the place of the cells."""
 
-    def __init__(self, reports: Reports, reporting: Reporting) -> None:
-        self.reporting = reporting
-        self.arrays = reports.starts, reporting.entries(reports), reports.counts
-        self.start = np.zeros(reporting.size)
+    reporting: Reporting
+    sums: Sums
+    start: FloatArray
 
-    def __call__(self, eta: FloatArray, z: FloatArray) -> tuple[float, FloatArray, FloatArray]:
-        d_eta, d_z = np.empty(len(eta)), np.empty(len(z))
-        value = kernels.selection_likelihood(eta, z, self.reporting, *self.arrays, d_eta, d_z)
-        return value, d_eta, d_z
+    @classmethod
+    def of(cls, reports: Reports, reporting: Reporting) -> Self:
+        entries = replace(reports, n_cells=len(reporting.offset), cells=reporting.entries(reports))
+        return cls(reporting, _sums(entries), np.zeros(reporting.size))
+
+    def at(
+        self,
+        log_theta: FloatArray,
+        theta: FloatArray,
+        z: FloatArray,
+        slope: FloatArray,
+        d_z: FloatArray,
+    ) -> float:
+        return kernels.selection_likelihood(
+            log_theta, theta, z, self.reporting, self.sums, slope, d_z
+        )
 
 
 class Stratified:
@@ -61,12 +93,18 @@ class Stratified:
         parameters = slices([len(likelihood.start) for likelihood in likelihoods])
         self.strata = list(zip(likelihoods, slices(n_cells), parameters, strict=True))
 
-    def __call__(self, eta: FloatArray, z: FloatArray) -> tuple[float, FloatArray, FloatArray]:
-        total, d_eta, d_z = 0.0, np.empty(len(eta)), np.empty(len(z))
-        for likelihood, cells, own in self.strata:
-            value, d_eta[cells], d_z[own] = likelihood(eta[cells], z[own])
-            total += value
-        return total, d_eta, d_z
+    def at(
+        self,
+        log_theta: FloatArray,
+        theta: FloatArray,
+        z: FloatArray,
+        slope: FloatArray,
+        d_z: FloatArray,
+    ) -> float:
+        return sum(
+            likelihood.at(log_theta[cells], theta[cells], z[own], slope[cells], d_z[own])
+            for likelihood, cells, own in self.strata
+        )
 
 
 def reporting_of(table: Table, mechanism: Mechanism, prior: Prior) -> Reporting | None:
@@ -85,7 +123,10 @@ def likelihood_of(strata: Sequence[Table], mechanism: Mechanism, prior: Prior) -
                 "swamp this model's log density. Only closed-form estimates remain."
             )
         reporting = reporting_of(table, mechanism, prior)
-        parts.append(Selected(table.reports, reporting) if reporting else Ignorable(table.reports))
+        reports = table.reports
+        parts.append(Selected.of(reports, reporting) if reporting else Ignorable.of(reports))
+    if len(parts) > 1 and all(isinstance(part, Ignorable) for part in parts):
+        return Ignorable.of(*(table.reports for table in strata))
     return parts[0] if len(parts) == 1 else Stratified(parts, [t.reports.n_cells for t in strata])
 
 

@@ -1,23 +1,25 @@
 """A structure and a likelihood, joined into the density that every sampler takes."""
 
 import math
-from collections.abc import Callable
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from bayestab.models.censored import Stratum
-from bayestab.models.densities.kernels import report_likelihoods
-from bayestab.models.densities.likelihoods import Ignorable, Likelihood, likelihood_of
+from bayestab.models.densities import joined
+from bayestab.models.densities.joined import Likelihood, Step, Structure
+from bayestab.models.densities.likelihoods import Ignorable, likelihood_of
 from bayestab.models.densities.structures import (
+    Bent,
     Dirichlet,
     LogLinear,
     Marginal,
     MarginalForward,
     Misclassified,
-    Structure,
 )
 from bayestab.models.marginal import MarginalModel
+from bayestab.models.matched.parameters import ASSOCIATION
 from bayestab.tables.arrays import FloatArray
 
 
@@ -30,10 +32,19 @@ class Density(Protocol):
         """The log density and its gradient."""
 
     def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The log density and eta = log theta + constant, at points of shape (..., coordinate)."""
+        """The log density and log theta, at points of shape (..., coordinate)."""
+
+    def whitened(self, centre: FloatArray, root: FloatArray | None) -> Step:
+        """The log density at centre + root @ u, and its gradient in u. No root is the identity."""
+
+        def step(u: FloatArray) -> tuple[float, FloatArray]:
+            value, gradient = self(centre + (u if root is None else root.dot(u)))
+            return value, gradient if root is None else gradient.dot(root)
+
+        return step
 
 
-class Posterior:
+class Posterior(Density):
     """The coordinates are the mechanism's parameters, and then the structure's."""
 
     def __init__(self, structure: Structure, likelihood: Likelihood) -> None:
@@ -41,50 +52,31 @@ class Posterior:
         self.n_mechanism = len(likelihood.start)
         self.start = np.concatenate([likelihood.start, structure.start])
 
-    def __call__(self, x: FloatArray) -> tuple[float, FloatArray]:
-        k = self.n_mechanism
-        log_prior, eta, pullback = self.structure(x[k:])
-        log_likelihood, d_eta, d_z = self.likelihood(eta, x[:k])
-        gradient = pullback(d_eta)
-        return log_prior + log_likelihood, np.concatenate((d_z, gradient)) if k else gradient
+    def whitened(self, centre: FloatArray, root: FloatArray | None) -> Step:
+        return joined.step(self.structure, self.likelihood, centre, root)
 
-    def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        k, shape = self.n_mechanism, points.shape[:-1]
-        if isinstance(self.structure, Marginal) and isinstance(self.likelihood, Ignorable):
-            # Bayes factors evaluate this pair by the ten thousand, so its loop is compiled.
-            values, eta = self.structure.at_each(points.reshape(math.prod(shape), points.shape[-1]))
-            values += report_likelihoods(eta, *self.likelihood.arrays)
-            return values.reshape(shape), eta.reshape(*shape, -1)
+    @cached_property
+    def _step(self) -> Step:
+        return self.whitened(np.zeros(len(self.start)), None)
 
-        def value(x: FloatArray) -> tuple[float, FloatArray]:
-            log_prior, eta, _ = self.structure(x[k:])
-            return log_prior + self.likelihood(eta, x[:k])[0], eta
-
-        return _at_each(value, points)
-
-
-class Gammas:
-    """Independent gamma variables, whose logs take the place of eta."""
-
-    def __init__(self, shapes: FloatArray) -> None:
-        self.gammas = Dirichlet(shapes, 0)
-        self.start = self.gammas.start
+    @cached_property
+    def _n_cells(self) -> int:
+        return len(self.structure.forward(self.structure.start)[1])
 
     def __call__(self, x: FloatArray) -> tuple[float, FloatArray]:
-        value, _, pullback = self.gammas(x)
-        return value, pullback(np.zeros(len(x)))
+        return self._step(np.ascontiguousarray(x, float))
 
     def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        return _at_each(lambda x: self.gammas(x)[:2], points)
+        shape = points.shape[:-1]
+        flat = points.reshape(math.prod(shape), points.shape[-1])
+        log_theta = np.empty((len(flat), self._n_cells))
+        values = joined.rows(self.structure, self.likelihood, flat, log_theta)
+        return values.reshape(shape), log_theta.reshape(*shape, self._n_cells)
 
 
-def _at_each(
-    function: Callable[[FloatArray], tuple[float, FloatArray]], points: FloatArray
-) -> tuple[FloatArray, FloatArray]:
-    shape = points.shape[:-1]
-    flat = np.ascontiguousarray(points).reshape(math.prod(shape), points.shape[-1])
-    values, etas = zip(*map(function, flat), strict=True)
-    return np.reshape(values, shape), np.reshape(etas, (*shape, -1))
+def gammas(shapes: FloatArray) -> Posterior:
+    """Independent gamma variables, whose shares of their sum take the place of theta."""
+    return Posterior(Dirichlet.of(shapes, 0), Ignorable.empty(len(shapes)))
 
 
 def censored_posterior(stratum: Stratum) -> Posterior:
@@ -92,28 +84,35 @@ def censored_posterior(stratum: Stratum) -> Posterior:
     structure: Structure
     if model.structure is None:
         known = (stratum.theta_table if stratum.recording else table).reports
-        evenly = known.by_cell((known.counts / known.sizes)[known.owners])
-        structure = Dirichlet(stratum.cell_counts, table.n, evenly)
+        structure = Dirichlet.of(stratum.cell_counts, table.n, known.even_counts)
     else:
-        structure = LogLinear(stratum.log_linear_root)
+        structure = LogLinear.of(stratum.log_linear_root)
     if stratum.recording:
         structure = Misclassified(structure, stratum.recording)
     return Posterior(structure, likelihood_of([table], model.mechanism, model.prior))
 
 
+def filled_posterior(stratum: Stratum) -> Posterior:
+    """The same posterior in nearly normal coordinates, under MAR with no nearly empty cell."""
+    plain = censored_posterior(stratum)
+    return Posterior(Bent.of(plain.structure, np.ones(len(plain.start))), plain.likelihood)
+
+
 def marginal_posterior(model: MarginalModel, basis: FloatArray) -> Posterior:
     """The posterior of standard normal coordinates that `basis` maps to the model's x."""
     likelihood = likelihood_of(model.data, model.mechanism, model.prior)
-    structure = Marginal(model.space, basis)
+    structure = Marginal.of(model.space, basis)
     if model.table.structural_zeros:  # equal margins may be impossible, so start at a real table
         counts = np.concatenate([table.reports.certain_counts for table in model.data])
-        structure.start_at(np.linalg.pinv(basis) @ model.space.x(np.log(counts + 0.5)))
+        guess = np.linalg.pinv(basis) @ model.space.x(np.log(counts + 0.5))
+        structure = structure.starting_near(guess)
     return Posterior(structure, likelihood)
 
 
-def forward_posterior(model: MarginalModel, basis: FloatArray) -> Posterior | None:
-    """The same posterior in ordinary log-linear coordinates, if it is unrestricted."""
-    if len(model.data) > 1 or basis.shape[1] < len(basis):
-        return None
+def forward_posterior(model: MarginalModel, basis: FloatArray) -> Posterior:
+    """The same posterior in log Poisson means, for one stratum and a square `basis`."""
     likelihood = likelihood_of(model.data, model.mechanism, model.prior)
-    return Posterior(MarginalForward(model.parameters, basis), likelihood)
+    expected = model.data[0].reports.even_counts + 0.5
+    structure = MarginalForward.of(model.parameters, basis, expected)
+    strength = expected / (expected + 1 / model.variances[ASSOCIATION])
+    return Posterior(Bent.of(structure, strength), likelihood)

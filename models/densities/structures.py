@@ -1,135 +1,202 @@
 """Priors on theta, each as a density of unconstrained coordinates."""
 
-from collections.abc import Callable
-from typing import Protocol
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import scipy
 
-from bayestab.models.densities import inversion, kernels
+from bayestab.models.densities import inversion, joined, kernels
+from bayestab.models.densities.joined import Point, Structure
+from bayestab.models.densities.likelihoods import Ignorable
 from bayestab.models.incomplete.misclassification import Recording
-from bayestab.models.matched.parameters import Parameters
+from bayestab.models.matched.parameters import ASSOCIATION, Parameters
 from bayestab.models.matched.space import Space, slices
-from bayestab.tables.arrays import FloatArray
+from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.errors import InputError
+from bayestab.tables.reports import starts_of
 
-type Pullback = Callable[[FloatArray], FloatArray]
-type Point = tuple[float, FloatArray, Pullback]
-
-PENALTIES = np.array([0.0, -np.inf, np.nan])
+PENALTIES = (0.0, -np.inf, np.nan)
 """What each status of an inversion adds to the log prior."""
 
 
-class Structure(Protocol):
-    start: FloatArray
-    """Coordinates at which to start looking for the mode."""
-
-    def __call__(self, x: FloatArray) -> Point:
-        """The log prior, eta = log theta + constant, and the gradient as a function of eta's."""
-
-
-class Dirichlet:
+class Dirichlet(NamedTuple):
     """theta is gamma variables over their sum.
 
     The sum is free, so it is given the shape that `n` units would add to it. That makes the
     cells nearly independent in the posterior.
     """
 
-    def __init__(self, shapes: FloatArray, n: float, expected: FloatArray | float = 0.0) -> None:
-        self.shapes, self.n = shapes, float(n)
-        self.start = np.log(shapes + expected)
+    shapes: FloatArray
+    n: float
+    start: FloatArray
 
-    def __call__(self, x: FloatArray) -> Point:
-        eta, stretch, gradient = np.empty(len(x)), np.empty(len(x)), np.empty(len(x))
-        value = kernels.gamma_density(x, self.shapes, self.n, eta, stretch, gradient)
-        return value, eta, lambda d_eta: gradient + d_eta * stretch
+    @classmethod
+    def of(cls, shapes: FloatArray, n: float, expected: FloatArray | float = 0.0) -> Self:
+        return cls(np.array(shapes, float), float(n), np.log(shapes + expected))
+
+    def forward(self, x: FloatArray) -> Point:
+        eta, stretch = np.empty(len(x)), np.empty(len(x))
+        value = kernels.gamma_density(x, self.shapes, eta, stretch)
+        log_theta, theta, log_total = kernels.softmax(eta)
+        total = np.exp(log_total)
+        return value + self.n * log_total - total, log_theta, theta, (theta, total, stretch)
+
+    def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
+        theta, total, stretch = memo
+        kernels.pull_softmax(theta, slope, self.n - total, slope)
+        kernels.pull_gammas(self.shapes, stretch, slope, gradient)
 
 
-class LogLinear:
-    """eta is linear in standard normals."""
+class LogLinear(NamedTuple):
+    """log theta is linear in standard normals, up to a constant."""
 
-    def __init__(self, root: FloatArray) -> None:
-        self.root = root
-        self.start = np.zeros(root.shape[1])
+    root: FloatArray
+    start: FloatArray
 
-    def __call__(self, x: FloatArray) -> Point:
-        return -0.5 * x.dot(x), self.root.dot(x), lambda d_eta: d_eta.dot(self.root) - x
+    @classmethod
+    def of(cls, root: FloatArray) -> Self:
+        return cls(np.ascontiguousarray(root), np.zeros(root.shape[1]))
+
+    def forward(self, x: FloatArray) -> Point:
+        value, eta = kernels.from_normals(self.root, x)
+        log_theta, theta, _ = kernels.softmax(eta)
+        return value, log_theta, theta, theta
+
+    def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
+        kernels.pull_softmax(memo, slope, 0.0, slope)
+        kernels.pull_normals(self.root, x, slope, gradient)
 
 
-class Marginal:
+class Marginal(NamedTuple):
     """The marginal parameters are linear in standard normals, and theta comes by inversion.
 
     The log prior is -inf where structural zeros allow no table with those margins, and NaN where
     the inversion fails, so that no sampler can use such a point unnoticed.
     """
 
-    def __init__(self, space: Space, basis: FloatArray) -> None:
-        self.root = space.root @ basis
-        self.start = np.zeros(basis.shape[1])
-        self.n_levels = len(space.levels)
-        self.n_cells = space.cell_slices[-1].stop
-        margins_of = [stratum.margin_of for stratum in space.strata]
-        self.strata = list(zip(margins_of, space.effect_slices, space.cell_slices, strict=True))
+    root: FloatArray
+    margin_of: IntArray
+    n_levels: int
+    cell_starts: IntArray
+    """Where each stratum's cells start."""
+    start: FloatArray
 
-    def start_at(self, guess: FloatArray) -> None:
+    @classmethod
+    def of(cls, space: Space, basis: FloatArray) -> Self:
+        each = [stratum.margin_of for stratum in space.strata]
+        starts, margin_of = starts_of(np.array([*map(len, each)])), np.vstack(each).copy()
+        return cls(space.root @ basis, margin_of, len(space.levels), starts, np.zeros(len(basis.T)))
+
+    def starting_near(self, guess: FloatArray) -> Self:
         """Start at the guess if it is a table, or else at a draw from the prior that is."""
         others = np.random.default_rng(0).standard_normal((2000, len(guess)))
         for x in (guess, 0 * guess, *others):
-            log_prior, eta, _ = self(x)
-            if np.isfinite(log_prior) and eta.min() > -25:  # not merely on the edge
-                self.start = x
-                return
+            log_prior, log_theta, _, _ = self.forward(x)
+            if np.isfinite(log_prior) and log_theta.min() > -25:  # not merely on the edge
+                return self._replace(start=x)
         raise InputError(
             "With these structural zeros, the hypothesis cannot hold unless other cells are empty "
             "too. Choose another with --hypothesis, such as quasi-independence."
         )
 
-    def __call__(self, x: FloatArray) -> Point:
-        effects, eta, value = self.root.dot(x), np.empty(self.n_cells), -0.5 * x.dot(x)
-        for margin_of, rows, cells in self.strata:
-            if status := inversion.invert(effects[rows], margin_of, self.n_levels, eta[cells]):
-                return PENALTIES[status], np.zeros(self.n_cells), lambda _: -x
+    def forward(self, x: FloatArray) -> Point:
+        value, effects = kernels.from_normals(self.root, x)
+        status, log_theta, theta = inversion.invert_strata(
+            effects, self.margin_of, self.n_levels, self.cell_starts
+        )
+        return value + PENALTIES[status], log_theta, theta, theta
 
-        def pullback(d_eta: FloatArray) -> FloatArray:
-            for margin_of, rows, cells in self.strata:
-                effects[rows] = inversion.pull_back(
-                    eta[cells], margin_of, self.n_levels, d_eta[cells]
-                )
-            return np.asarray(effects.dot(self.root) - x)
-
-        return value, eta, pullback
+    def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
+        pull = inversion.pull_strata(memo, self.margin_of, self.n_levels, self.cell_starts, slope)
+        kernels.pull_normals(self.root, x, pull, gradient)
 
     def at_each(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The log prior and eta for each row."""
-        eta, statuses = np.empty((len(points), self.n_cells)), np.zeros(len(points), np.int64)
-        for margin_of, rows, cells in self.strata:
-            own = np.empty((len(points), len(margin_of)))
-            effects = points @ self.root[rows].T
-            inversion.invert_each(effects, margin_of, self.n_levels, own, statuses)
-            eta[:, cells] = own
-        eta[statuses != inversion.CONVERGED] = 0
-        return PENALTIES[statuses] - 0.5 * np.sum(points**2, axis=1), eta
+        """The log prior and log theta for each row."""
+        log_theta = np.empty((len(points), len(self.margin_of)))
+        return joined.rows(self, Ignorable.empty(len(self.margin_of)), points, log_theta), log_theta
 
 
-class MarginalForward:
-    """The unrestricted marginal prior as a density of eta, which needs no inversion.
+class MarginalForward(NamedTuple):
+    """The unrestricted marginal prior as a density of log Poisson means, which needs no inversion.
 
-    `basis` is square, and the coordinates are eta in all cells but the last, where it is zero.
+    As in `Dirichlet`, their sum is free, and its gamma distribution makes the cells nearly
+    independent in the posterior.
     """
 
-    def __init__(self, parameters: Parameters, basis: FloatArray) -> None:
-        whitener = np.linalg.solve(basis, parameters.whitener)
-        self.precision = whitener.T @ whitener
-        self.margin_of, self.n_levels = parameters.margin_of, parameters.n_levels
-        self.start = np.zeros(len(self.margin_of) - 1)
+    margin_of: IntArray
+    n_levels: int
+    precision: FloatArray
+    weight: float
+    """With `precision`, the normal prior of the effects: see `inversion.weigh_effects`."""
+    shape: float
+    """Of the sum."""
+    start: FloatArray
 
-    def __call__(self, x: FloatArray) -> Point:
-        eta, gradient = np.zeros(len(x) + 1), np.empty(len(x) + 1)
-        eta[:-1] = x
-        value = inversion.log_linear_prior(
-            eta, self.margin_of, self.n_levels, self.precision, gradient
+    @classmethod
+    def of(cls, parameters: Parameters, basis: FloatArray, expected: FloatArray) -> Self:
+        """`basis` is square, and `expected` holds rough positive counts."""
+        size, k = parameters.n_margins, parameters.n_margins - parameters.n_occasions
+        covariance, weight = basis @ basis.T, 0.0
+        rescaled = np.abs(covariance - np.eye(len(basis)))[k:].max(initial=0) > 1e-12
+        if rescaled or parameters.table.structural_zeros:
+            whitener = np.linalg.solve(basis, parameters.whitener)
+            precision = whitener.T @ whitener
+        else:
+            whitener, weight = parameters.whitener[:k, :size], 1 / parameters.variances[ASSOCIATION]
+            precision = whitener.T @ np.linalg.solve(covariance[:k, :k], whitener)
+        shape = float(np.sum(expected + 1 / parameters.variances[ASSOCIATION]))
+        arrays = np.ascontiguousarray(parameters.margin_of), parameters.n_levels, precision
+        return cls(*arrays, weight, shape, np.log(expected * shape / expected.sum()))
+
+    def forward(self, x: FloatArray) -> Point:
+        log_theta, theta, log_total = kernels.softmax(x)
+        jacobian, margins, lower = inversion.log_jacobian(theta, self.margin_of, self.n_levels)
+        value, pull = inversion.weigh_effects(
+            log_theta, margins, self.margin_of, self.n_levels, self.precision, self.weight
         )
-        return value, eta, lambda d_eta: (gradient + d_eta)[:-1]
+        # Measured from its mode, the sum's log density stays small however many units there are.
+        excess = log_total - np.log(self.shape)
+        value += jacobian + self.shape * (excess - np.expm1(excess))
+        return value, log_theta, theta, (theta, margins, lower, pull, excess)
+
+    def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
+        theta, margins, lower, pull, excess = memo
+        inversion.pull_jacobian(theta, self.margin_of, margins, lower, pull, slope)
+        kernels.pull_softmax(theta, slope, -self.shape * np.expm1(excess), gradient)
+
+
+class Bent(NamedTuple):
+    """A structure whose coordinates are nearly log gamma, in ones that are nearly normal.
+
+    Near the start, a bend of 1 / 3 is Wilson and Hilferty's cube root.
+    """
+
+    inner: Structure
+    bends: FloatArray
+    start: FloatArray
+
+    @classmethod
+    def of(cls, inner: Structure, strength: FloatArray) -> Self:
+        """`strength` is the share of each coordinate's precision that is a gamma's."""
+        return cls(inner, strength / 3, np.zeros(len(strength)))
+
+    def straighten(self, x: FloatArray) -> FloatArray:
+        """The inner coordinates at points of shape (..., coordinate)."""
+        moved = kernels.bend(x.flatten(), np.broadcast_to(self.bends, x.shape).flatten())[0]
+        return self.inner.start + moved.reshape(x.shape)
+
+    def forward(self, x: FloatArray) -> Point:
+        own, ease = kernels.bend(x, self.bends)
+        jacobian, slopes = kernels.bend_slopes(x, self.bends, ease)
+        for j in range(len(own)):
+            own[j] += self.inner.start[j]
+        value, log_theta, theta, memo = self.inner.forward(own)
+        return value + jacobian, log_theta, theta, (own, memo, ease, slopes)
+
+    def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
+        own, inner, ease, slopes = memo
+        self.inner.backward(own, inner, slope, gradient)
+        kernels.pull_bend(self.bends, ease, slopes, gradient)
 
 
 class Misclassified:
@@ -158,26 +225,25 @@ class Misclassified:
         return rates
 
     @np.errstate(all="ignore")
-    def __call__(self, x: FloatArray) -> Point:
-        value, true_eta, pull_true = self.true(x[self.rest])
+    def forward(self, x: FloatArray) -> Point:
+        value, _, true, inner = self.true.forward(x[self.rest])
         sources, targets, places = self.recording.paths
-        flows, rates = np.exp(true_eta - true_eta.max())[sources], self.rates(x)
+        flows, rates = true[sources], self.rates(x)
         for matrix, free, rate, place in zip(
             self.recording.matrices, self.free, rates, places, strict=True
         ):
             flows *= rate.ravel()[place]
             value += float(scipy.special.xlogy(matrix, rate).sum()) if free.any() else 0
-        recorded = np.bincount(targets, flows) + 1e-300
+        theta = np.bincount(targets, flows) + 1e-300
+        return value, np.log(theta), theta, (inner, rates, flows / theta[targets], theta)
 
-        def pullback(d_eta: FloatArray) -> FloatArray:
-            d_flows = flows * (d_eta / recorded)[targets]
-            gradients = []
-            for matrix, free, rate, place in zip(
-                self.recording.matrices, self.free, rates, places, strict=True
-            ):
-                slope = matrix + np.bincount(place, d_flows, rate.size).reshape(rate.shape)
-                gradients.append((slope - rate * slope.sum(axis=1, keepdims=True))[free])
-            d_true = np.bincount(sources, d_flows).astype(float)
-            return np.concatenate([*gradients, pull_true(d_true)])
-
-        return value, np.log(recorded), pullback
+    def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
+        (inner, rates, shares, theta), (sources, targets, places) = memo, self.recording.paths
+        d_flows = shares * (slope - slope.sum() * theta)[targets]
+        for matrix, free, rate, place, part in zip(
+            self.recording.matrices, self.free, rates, places, self.parts, strict=True
+        ):
+            counts = matrix + np.bincount(place, d_flows, rate.size).reshape(rate.shape)
+            gradient[part] = (counts - rate * counts.sum(axis=1, keepdims=True))[free]
+        d_true = np.bincount(sources, d_flows).astype(float)
+        self.true.backward(x[self.rest], inner, d_true, gradient[self.rest])

@@ -32,7 +32,7 @@ def _log_theta(effects: FloatArray, margin_of: IntArray, s: IntArray) -> FloatAr
 def _pull_back(
     log_theta: FloatArray, margin_of: IntArray, s: IntArray, gradient: FloatArray
 ) -> FloatArray:
-    return pull_back(log_theta.copy(), margin_of.copy(), s.item(), gradient.copy())
+    return pull_back(np.exp(log_theta), margin_of.copy(), s.item(), gradient.copy())
 
 
 class _Kernel(Op):  # type: ignore[misc]

@@ -155,9 +155,8 @@ class Parameters:
 
     @cached_property
     def whitener(self) -> FloatArray:
-        """Maps effects, such as log(B theta), to x."""
-        lengths = np.linalg.norm(self.root, axis=0)
-        return np.asarray(np.linalg.pinv(self.root / lengths) / lengths[:, None])
+        """Maps effects, such as log(B theta), to x. The columns of `root` are orthogonal."""
+        return np.asarray((self.root / np.sum(self.root**2, axis=0)).T)
 
     def beta(self, theta: FloatArray) -> FloatArray:
         """beta for cell probabilities of shape (..., cell), in a table with no structural zero."""

@@ -11,7 +11,7 @@ from scipy.stats import chi2
 
 import bayestab as bt
 from bayestab.inference.evidence.comparison import Comparison
-from bayestab.models.densities.inversion import log_linear_prior
+from bayestab.models.densities.inversion import log_jacobian
 from bayestab.models.densities.structures import Marginal
 from tests.evidence import quadrature
 from tests.evidence.weighing import assert_agrees, weigh
@@ -72,9 +72,9 @@ def log_likelihood(table, prior, log_theta):
 
 def from_the_prior(model, basis, n):
     """The prior's draws of theta that are tables, and the likelihood of each."""
-    structure, rng = Marginal(model.space, basis), np.random.default_rng(2)
-    points = map(structure, rng.standard_normal((n, basis.shape[1])))
-    log_theta = np.array([eta for log_prior, eta, _ in points if np.isfinite(log_prior)])
+    x = np.random.default_rng(2).standard_normal((n, basis.shape[1]))
+    log_prior, log_theta = Marginal.of(model.space, basis).at_each(x)
+    log_theta = log_theta[np.isfinite(log_prior)]
     strata = zip(model.data, model.space.cell_slices, strict=True)
     logs = sum(log_likelihood(table, model.prior, log_theta[:, cells]) for table, cells in strata)
     return np.exp(log_theta), np.exp(logs)
@@ -147,7 +147,6 @@ def symmetry_by_latent_counts(model, batches, rng):
         [(i * s + j, j * s + i) for i, j in product(range(s), repeat=2) if i < j]
     ).T
     totals = sum(np.bincount(cells, a, s * s) for cells, a, _ in reports)
-    precision = stratum.whitener.T @ stratum.whitener
 
     def shapes(n):
         m = np.tile(totals, (n, 1))
@@ -156,9 +155,9 @@ def symmetry_by_latent_counts(model, batches, rng):
         return m
 
     def prior_ratio(g):
-        logs, unused = np.log(g / g.sum(axis=1, keepdims=True)), np.empty(s * s)
-        prior = [log_linear_prior(eta, stratum.margin_of, s, precision, unused) for eta in logs]
-        return np.exp(prior - logs @ totals)
+        logs = np.log(g / g.sum(axis=1, keepdims=True))
+        jacobian = [log_jacobian(theta, stratum.margin_of, s)[0] for theta in np.exp(logs)]
+        return np.exp(jacobian - np.sum(model.space.x(logs) ** 2, axis=1) / 2 - logs @ totals)
 
     def at_symmetry(n):
         m = shapes(n)

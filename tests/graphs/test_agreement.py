@@ -77,7 +77,7 @@ def censored_density(stratum):
     if model.mechanism.name != "mcar":
         return density
     reporting = model.mechanism.reporting(stratum.table, model.prior)
-    return Posterior(density.structure, Selected(stratum.table.reports, reporting))
+    return Posterior(density.structure, Selected.of(stratum.table.reports, reporting))
 
 
 @pytest.mark.parametrize("name", MODELS)

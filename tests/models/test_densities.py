@@ -3,17 +3,19 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import special, stats
+from scipy import stats
 
 import bayestab.tables.datasets as datasets
 from bayestab.models.censored import CensoredModel
 from bayestab.models.densities.likelihoods import Selected, report_probabilities
 from bayestab.models.densities.posterior import (
+    Posterior,
     censored_posterior,
+    filled_posterior,
     forward_posterior,
     marginal_posterior,
 )
-from bayestab.models.densities.structures import Dirichlet, Marginal, MarginalForward
+from bayestab.models.densities.structures import Dirichlet, LogLinear, Marginal
 from bayestab.models.incomplete.mechanisms import Mar, Mcar, Selection, Tilt
 from bayestab.models.incomplete.priors import EvenPrior
 from bayestab.models.marginal import MarginalModel
@@ -53,19 +55,20 @@ def test_forward_gradient_matches_finite_differences(name):
 @pytest.mark.parametrize("mechanism", [Mar(), Mcar()], ids=lambda m: m.name)
 @pytest.mark.parametrize("table", [ASTHMA, datasets.load("dental_caries")], ids=["pairs", "sets"])
 def test_gradient_of_an_ignorable_model_of_the_reports_matches_finite_differences(table, mechanism):
-    likelihood = Selected(table.reports, mechanism.reporting(table, EvenPrior()))
-    k = len(table.cells)
-    for x in points(np.zeros(k + len(likelihood.start))):
-        expected = jacobian(lambda x: likelihood(x[:k], x[k:])[0], x)
-        assert_allclose(np.concatenate(likelihood(x[:k], x[k:])[1:]), expected, atol=1e-6)
+    likelihood = Selected.of(table.reports, mechanism.reporting(table, EvenPrior()))
+    assert_gradient(Posterior(LogLinear.of(np.eye(len(table.cells))), likelihood))
+
+
+def test_gradient_in_bent_gamma_coordinates_matches_finite_differences():
+    assert_gradient(filled_posterior(CensoredModel(ASTHMA, "mar").strata[0]))
 
 
 def test_gamma_coordinates_give_a_dirichlet_theta_and_an_independent_sum():
     shapes, n = np.array([0.05, 1, 3.5]), 7
-    structure = Dirichlet(shapes, n)
+    structure = Dirichlet.of(shapes, n)
 
     def theta_and_sum(x):
-        gamma = np.exp(structure(x)[1])
+        gamma = np.exp(x - np.exp(-x))
         return np.append(gamma[:-1] / gamma.sum(), gamma.sum())
 
     gaps = []
@@ -74,41 +77,50 @@ def test_gamma_coordinates_give_a_dirichlet_theta_and_an_independent_sum():
         expected = stats.dirichlet.logpdf(theta, shapes) + stats.gamma.logpdf(
             total, sum(shapes) + n
         )
-        gaps.append(structure(x)[0] - expected - log_determinant(theta_and_sum, x))
+        assert_allclose(structure.forward(x)[2][:-1], theta)
+        gaps.append(structure.forward(x)[0] - expected - log_determinant(theta_and_sum, x))
     assert np.ptp(gaps) < 1e-6
+
+
+def forward_gaps(model, basis, parameters_of, log_prior):
+    """The forward prior, less a prior on other parameters times a gamma sum and the Jacobian."""
+    structure = forward_posterior(model, basis).structure
+
+    def mapped(x):
+        means = np.exp(structure.straighten(x))
+        return np.append(parameters_of(means / means.sum()), means.sum())
+
+    return [
+        structure.forward(x)[0]
+        - log_prior(mapped(x)[:-1])
+        - stats.gamma.logpdf(mapped(x)[-1], structure.inner.shape)
+        - log_determinant(mapped, x)
+        for x in 2 * points(structure.start, n=5)
+    ]
 
 
 @pytest.mark.parametrize(("s", "k"), [(2, 2), (4, 2), (2, 3), (3, 3)])
-def test_log_jacobian_of_the_forward_prior_matches_a_numerical_determinant(s, k):
-    model = MarginalModel(square(s, k), variance=1.5)
-    parameters = model.parameters
-    root = parameters.A @ parameters.root
+@pytest.mark.parametrize("rescaled", [None, "homogeneity", "symmetry"])
+def test_log_jacobian_of_the_forward_prior_matches_a_numerical_determinant(s, k, rescaled):
+    model = MarginalModel(square(s, k), variance={"margins": 1.5, "association": 0.7})
+    basis = model.basis
+    if rescaled:
+        psi, omega = model.split(rescaled)
+        basis = np.hstack([psi, 0.4 * omega])
+    root = model.parameters.A @ model.parameters.root @ basis
     prior = stats.multivariate_normal(cov=root @ root.T)
-    structure = MarginalForward(parameters, model.basis)
-
-    def beta(x):
-        return parameters.beta(special.softmax(np.append(x, 0)))
-
-    gaps = [
-        structure(x)[0] - prior.logpdf(beta(x)) - log_determinant(beta, x)
-        for x in 3 * points(structure.start, n=5)
-    ]
-    assert np.ptp(gaps) < 1e-6
+    assert np.ptp(forward_gaps(model, basis, model.parameters.beta, prior.logpdf)) < 1e-6
 
 
 def test_forward_and_inverted_priors_agree_with_structural_zeros():
     model = MARGINAL["zeros"]()
-    forward = MarginalForward(model.parameters, model.basis)
-    inverted = Marginal(model.space, model.basis)
-
-    def eta(x):
-        log_theta = inverted(x)[1]
-        return log_theta[:-1] - log_theta[-1]
-
-    gaps = [
-        forward(eta(x))[0] + log_determinant(eta, x) - inverted(x)[0]
-        for x in points(inverted.start)
-    ]
+    inverted = Marginal.of(model.space, model.basis)
+    gaps = forward_gaps(
+        model,
+        model.basis,
+        lambda theta: model.space.x(np.log(theta)),
+        lambda x: inverted.forward(x)[0],
+    )
     assert np.ptp(gaps) < 1e-6
 
 
@@ -120,15 +132,15 @@ def test_forward_and_inverted_priors_agree_with_structural_zeros():
 )
 def test_rates_are_uniform_on_their_polytope(table, mechanism):
     reporting = mechanism.reporting(table, EvenPrior())
-    prior = Selected(table.reports.select(table.reports.counts < 0), reporting)
+    nothing = Selected.of(table.reports.select(table.reports.counts < 0), reporting)
+    prior = Posterior(LogLinear.of(np.zeros((len(table.cells), 0))), nothing)
     first_entries = [list(reporting.rate_of).index(i) for i in range(reporting.n_rates)]
 
     def rates(z):
         return report_probabilities(reporting, z)[first_entries]
 
-    eta = np.zeros(len(table.cells))
     zs = 3 * points(prior.start, n=8)
-    assert np.ptp([prior(eta, z)[0] - log_determinant(rates, z) for z in zs]) < 1e-6
+    assert np.ptp([prior(z)[0] - log_determinant(rates, z) for z in zs]) < 1e-6
     for z in zs:
         lambda_ = report_probabilities(reporting, z)
         tied = reporting.rate_of >= 0
@@ -165,8 +177,8 @@ def test_log_odds_ratios_of_a_selection_model_have_the_stated_scale():
 def test_known_error_rates_mix_the_true_cells():
     structure = censored_posterior(misclassified(rates=RATES).strata[0]).structure
     x = points(structure.start)[0]
-    true = special.softmax(structure.true(x)[1]).reshape(2, 2)
-    recorded = special.softmax(structure(x)[1]).reshape(2, 2)
+    true = structure.true.forward(x)[2].reshape(2, 2)
+    recorded = structure.forward(x)[2].reshape(2, 2)
     assert_allclose(recorded, np.array([[0.9, 0.2], [0.1, 0.8]]) @ true)
 
 

@@ -46,8 +46,9 @@ def n_constraints(table, hypothesis):
 def null_draw(table, hypothesis):
     variance = {"x": 0.1, "y": 0.2, "association": 0.5}
     model = MarginalModel(table, hypothesis=hypothesis, variance=variance)
-    structure = Marginal(model.space, model.basis)
-    value, log_theta, _ = structure(np.random.default_rng(2).normal(size=len(structure.start)))
+    structure = Marginal.of(model.space, model.basis)
+    x = np.random.default_rng(2).normal(size=len(structure.start))
+    value, log_theta, _, _ = structure.forward(x)
     assert np.isfinite(value)
     return table.spread(np.exp(log_theta))
 

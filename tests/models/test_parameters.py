@@ -76,7 +76,7 @@ def test_beta_round_trips(shape, data):
 @given(eta=vectors(12, 4))
 def test_theta_round_trips_with_a_diagonal_that_cannot_occur(eta):
     model = MarginalModel(square(4, hollow=True))
-    log_theta = Marginal(model.space, model.basis)(model.space.x(eta))[1]
+    log_theta = Marginal.of(model.space, model.basis).forward(model.space.x(eta))[1]
     assert_allclose(np.exp(log_theta), special.softmax(eta), rtol=0, atol=1e-9)
 
 
