@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import scipy
 
 from bayestab.inference.informative.masses import Particles
 from bayestab.inference.informative.path import Cloud, Stage, out_of_reach
@@ -19,13 +18,16 @@ class Landing:
     """The regression of x on omega, as (omega, x)."""
     root: FloatArray
     """Of omega's covariance, given where a particle lands."""
+    pull: FloatArray
+    """How the likelihood's gradient in log theta shifts omega's mean, as (cell, omega)."""
 
     @staticmethod
     def fitted(cloud: Cloud, k: int) -> "Landing":
-        root = cloud.stage.covariance(cloud.particles.g)[1]
+        of_theta, root = cloud.stage.covariance(cloud.particles.g)
         covariance = root[-k:] @ root.T
         own = covariance[:, -k:]
-        return Landing(cloud.stage, np.linalg.solve(own, covariance), np.linalg.cholesky(own))
+        shear, pull = np.linalg.solve(own, covariance), of_theta @ root[-k:].T
+        return Landing(cloud.stage, shear, np.linalg.cholesky(own), pull)
 
     def __call__(
         self, particles: Particles, rng: np.random.Generator
@@ -34,29 +36,27 @@ class Landing:
         masses, k = self.stage.masses, len(self.root)
         omega = particles.x[:, -k:]
         ends = particles.x - omega @ self.shear
-        log_priors, _, thetas, memos = zip(*map(masses.structure.forward, ends), strict=True)
-        joint = masses.with_theta(particles.g, np.array(thetas))
-        log_likelihood, scores = masses.log_likelihood(joint)
-        slopes = np.empty_like(ends)
-        for point in zip(ends, memos, np.ascontiguousarray(scores), slopes, strict=True):
-            masses.structure.backward(*point)
-        centres = slopes @ self.shear.T @ self.root @ self.root.T
-        u = scipy.linalg.solve_triangular(self.root, (omega - centres).T, lower=True).T
-        log_weights = np.array(log_priors) + log_likelihood
-        log_weights -= masses.log_likelihood(masses.read(particles.g)[1]["joint"])[0]
-        log_weights += 0.5 * np.sum((particles.x @ self.stage.precision()) * particles.x, axis=1)
-        log_weights -= 0.5 * np.sum(u**2, axis=1) + np.log(np.diag(self.root)).sum()
-        if np.isnan(log_weights).any():
+        log_priors, log_thetas = masses.structure.at_each(ends)
+        if np.isnan(log_priors).any():
             raise out_of_reach("the inversion from beta to theta did not converge")
+        joint, log_weights, scores = masses.with_theta(particles.g, np.exp(log_thetas))
+        centres = scores @ self.pull
+        u = (omega - centres) @ np.linalg.inv(self.root).T
+        log_weights += 0.5 * np.vecdot(particles.x @ self.stage.precision(), particles.x)
+        log_weights += log_priors - 0.5 * np.vecdot(u, u) - np.log(np.diag(self.root)).sum()
         if masses.space.table.structural_zeros:
-            for i in np.flatnonzero(log_weights > log_weights.max() - 30):
-                log_weights[i] += np.log(self._tries(ends[i] + centres[i] @ self.shear, rng))
+            some = log_weights > log_weights.max() - 30
+            log_weights[some] += np.log(self._tries((ends + centres @ self.shear)[some], rng))
         return joint, log_weights
 
-    def _tries(self, centre: FloatArray, rng: np.random.Generator) -> int:
+    def _tries(self, centres: FloatArray, rng: np.random.Generator) -> FloatArray:
         """Draws of omega until one is a table. Their mean makes up for the normal's lost mass."""
-        for tries in range(1, 1000):
-            x = centre + self.root @ rng.standard_normal(len(self.root)) @ self.shear
-            if np.isfinite(self.stage.masses.structure.forward(x)[0]):
+        tries, waiting = np.zeros(len(centres)), np.arange(len(centres))
+        for _ in range(1000):
+            if not len(waiting):
                 return tries
+            tries[waiting] += 1
+            omega = rng.standard_normal((len(waiting), len(self.root))) @ self.root.T
+            x = centres[waiting] + omega @ self.shear
+            waiting = waiting[~np.isfinite(self.stage.masses.structure.at_each(x)[0])]
         raise out_of_reach("the structural zeros leave the hypothesis too little room")

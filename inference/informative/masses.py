@@ -11,8 +11,7 @@ import numpy as np
 import scipy
 
 from bayestab.inference.exact.draws import dirichlets
-from bayestab.inference.informative.moves import CELL, REPORT, TINY, Sums
-from bayestab.models.densities.inversion import log_jacobian
+from bayestab.inference.informative.moves import CELL, REPORT, Sums, add_up, log_jacobians
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.incomplete.latent import stages
 from bayestab.models.marginal import MarginalModel
@@ -28,16 +27,11 @@ class Particles:
 
     g: FloatArray
     x: FloatArray
-    log_jacobian: FloatArray
     log_ratio: FloatArray
     """The marginal prior over the Dirichlet one, up to a constant."""
 
     def __getitem__(self, rows: IntArray) -> "Particles":
-        return Particles(*(values[rows] for values in vars(self).values()))
-
-    @staticmethod
-    def join(parts: list["Particles"]) -> "Particles":
-        return Particles(*map(np.concatenate, zip(*(vars(p).values() for p in parts), strict=True)))
+        return Particles(self.g[rows], self.x[rows], self.log_ratio[rows])
 
 
 class Masses:
@@ -50,6 +44,7 @@ class Masses:
         each = [stages(table, model.prior, every_report=True) for table in model.data]
         self.a = np.concatenate([s.split_shapes for s in each])
         self.counts = np.concatenate([s.reports.counts for s in each])
+        self.n = np.array([s.reports.counts.sum() for s in each])
         self.report_shapes = np.concatenate([s.report_shapes for s in each])
         sizes = np.concatenate([s.reports.sizes for s in each])
         self.report_starts = starts_of(sizes)
@@ -72,7 +67,9 @@ class Masses:
             ]
         )
         pairs = np.argsort(of_pair.ravel(), kind="stable") // of_pair.shape[1]
-        self.sums = Sums(of_pair, starts_of(np.bincount(of_pair.ravel())), pairs)
+        starts, own = starts_of(np.bincount(of_pair.ravel())), self.structure
+        cell_starts = self.cells.start + own.cell_starts
+        self.sums = Sums(of_pair, starts, pairs, cell_starts, own.margin_of, own.n_levels)
         self.cell_of, self.report_of = of_pair[:, CELL] - self.cells.start, of_pair[:, REPORT]
 
         # The logs of the sums give x, and the log of the Dirichlet density, by linear maps.
@@ -89,22 +86,21 @@ class Masses:
 
     def add_up(self, g: FloatArray) -> FloatArray:
         """The masses of each report, cell, margin and stratum, as (..., sum)."""
-        return np.add.reduceat(g[..., self.sums.pairs], self.sums.starts[:-1], axis=-1) + TINY
+        rows = np.ascontiguousarray(g).reshape(-1, g.shape[-1])
+        add_up(rows, self.sums, totals := np.empty((len(rows), self.strata.stop)))
+        return totals.reshape(*g.shape[:-1], -1)
 
     def draw(self, n: int, rng: np.random.Generator) -> Particles:
         """Exact draws under the Dirichlet prior."""
         reports = rng.standard_gamma(self.report_shapes, (n, len(self.counts)))
-        return self.at(reports[:, self.report_of] * dirichlets(rng, self.a, self.report_starts, n))
+        g = reports.take(self.report_of, axis=1) * dirichlets(rng, self.a, self.report_starts, n)
+        log_jacobians(totals := self.add_up(g), self.sums, values := np.empty(n))
+        return self.at(g, totals, values)
 
-    def at(self, g: FloatArray) -> Particles:
-        logs = np.log(self.add_up(g))
-        x, jacobian = logs @ self.to_x, np.zeros(len(g))
-        for stratum, cells in zip(self.space.strata, self.space.cell_slices, strict=True):
-            thetas = np.ascontiguousarray(scipy.special.softmax(logs[:, self.cells][:, cells], 1))
-            jacobian += [log_jacobian(t, stratum.margin_of, stratum.n_levels)[0] for t in thetas]
-        jacobian[~np.isfinite(jacobian)] = -np.inf  # a level has underflowed
-        ratio = jacobian - 0.5 * np.sum(x**2, axis=1) - logs @ self.to_dirichlet
-        return Particles(g, x, jacobian, ratio)
+    def at(self, g: FloatArray, totals: FloatArray, log_jacobian: FloatArray) -> Particles:
+        logs = np.log(totals)
+        x = logs @ self.to_x
+        return Particles(g, x, log_jacobian - 0.5 * np.vecdot(x, x) - logs @ self.to_dirichlet)
 
     def read(self, g: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
         """theta, and the probability of each possible report and cell."""
@@ -118,17 +114,17 @@ class Masses:
         slopes = np.zeros((len(self.stratum_of), self.space.size))
         for own in self.sums.of_pair.T:
             np.add.at(slopes, self.cell_of, (mean / sums[own])[:, None] * self.to_x[own])
-        theta = self.read(mean)[0]
-        units = self.add_up(mean * (self.counts / sums[self.reports])[self.report_of])
-        return theta * units[self.strata][self.stratum_of] + 0.01, slopes.T
+        return self.read(mean)[0] * self.n[self.stratum_of] + 0.01, slopes.T
 
-    def with_theta(self, g: FloatArray, theta: FloatArray) -> FloatArray:
-        """The probabilities of the pairs, for g's chances of each report but another theta."""
-        return np.asarray(g * (theta / self.add_up(g)[:, self.cells])[:, self.cell_of])
+    def with_theta(self, g: FloatArray, theta: FloatArray) -> tuple[FloatArray, ...]:
+        """The probabilities of the pairs, for g's chances of each report but another theta.
 
-    def log_likelihood(self, joint: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Its value at the probabilities of the pairs, and its gradient in log theta."""
+        Also the rise in the log likelihood, and its gradient in log theta.
+        """
+        sums = self.add_up(g)
+        joint = g * (theta / sums[:, self.cells])[:, self.cell_of]
         reports = self.add_up(joint)[:, self.reports]
-        units = self.add_up(joint * (self.counts / reports)[:, self.report_of])
-        expected = self.read(joint)[0] * units[:, self.strata][:, self.stratum_of]
-        return np.log(reports) @ self.counts, units[:, self.cells] - expected
+        units = self.add_up(joint * (self.counts / reports)[:, self.report_of])[:, self.cells]
+        rise = np.log(reports / sums[:, self.reports]) @ self.counts
+        rise += np.log(sums[:, self.strata]) @ self.n
+        return joint, rise, units - theta * self.n[self.stratum_of]

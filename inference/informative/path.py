@@ -11,11 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayestab.inference.informative.masses import Masses, Particles
-from bayestab.inference.informative.moves import Target, move
+from bayestab.inference.informative.moves import Target, walk
 from bayestab.inference.result import UnreliableResult
 from bayestab.tables.arrays import FloatArray, IntArray
-
-MOVES_PER_PAIR = 2
 
 
 class Size(NamedTuple):
@@ -25,7 +23,7 @@ class Size(NamedTuple):
     @staticmethod
     def of(particles: int) -> "Size":
         """Long chains mix, and many chains keep the modes."""
-        length = int(np.clip(np.sqrt(particles / 2), 2, 50))
+        length = int(np.clip(np.sqrt(particles), 2, 100))
         return Size(max(particles // length, 2), length)
 
 
@@ -42,8 +40,10 @@ def resample(log_weights: FloatArray, n: int, rng: np.random.Generator) -> IntAr
     return np.asarray(np.searchsorted(edges, (np.arange(n) + rng.random()) / n * edges[-1]))
 
 
-def log_mean(log_values: FloatArray) -> float:
-    return float(np.logaddexp.reduce(log_values) - np.log(len(log_values)))
+def log_average(log_values: FloatArray) -> float:
+    """The plain mean, as a log. It is unbiased, which a smoothed one is not."""
+    top = log_values.max()
+    return float(top + np.log(np.mean(np.exp(log_values - top))) if np.isfinite(top) else top)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,8 @@ class Stage:
 
     def log_density(self, particles: Particles) -> FloatArray:
         tilt = self.power * particles.log_ratio if self.power else 0.0
-        return np.asarray(tilt - 0.5 * np.sum((particles.x @ self.squeeze) ** 2, axis=1))
+        squeezed = particles.x @ self.squeeze
+        return np.asarray(tilt - 0.5 * np.vecdot(squeezed, squeezed))
 
     def precision(self) -> FloatArray:
         return self.power * np.eye(len(self.squeeze)) + self.squeeze @ self.squeeze.T
@@ -75,20 +76,14 @@ class Stage:
         linear = -self.power * masses.to_dirichlet
         linear[masses.reports] = masses.counts
         root = masses.to_x @ np.linalg.cholesky(self.precision())
-        return replace(self, target=Target(masses.a, linear, root, self.covariance(g)[0].T.copy()))
+        directions = self.covariance(g)[0].T.copy()
+        return replace(self, target=Target(masses.a, linear, root, self.power, directions))
 
-    def spread(self, starts: Particles, length: int, rng: np.random.Generator) -> Particles:
-        """A chain from each start. The moves leave out the Jacobian, so a second test follows."""
+    def spread(self, starts: FloatArray, length: int, rng: np.random.Generator) -> Particles:
+        """A chain from each of these masses."""
         assert self.target
-        masses, n = self.masses, len(starts.g)
-        states = [starts]
-        for _ in range(length - 1):
-            old = states[-1]
-            move(g := old.g.copy(), masses.sums, self.target, MOVES_PER_PAIR * g.shape[1], rng)
-            new = masses.at(g)
-            accepted = self.power * (old.log_jacobian - new.log_jacobian) < rng.exponential(size=n)
-            states.append(Particles.join([old, new])[np.arange(n) + n * accepted])
-        return Particles.join(states)[np.arange(n * length).reshape(length, n).T.ravel()]
+        g = np.repeat(starts, length, axis=0)
+        return self.masses.at(g, *walk(g, length, self.masses.sums, self.target, rng))
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +106,7 @@ class Cloud:
         cloud = self
         for stage in stages:
             log_weights = cloud.log_weights(stage)
-            starts = cloud.particles[resample(log_weights, size.chains, rng)]
+            starts = cloud.particles.g[resample(log_weights, size.chains, rng)]
             particles = stage.spread(starts, size.length, rng)
-            cloud = Cloud(stage, particles, cloud.log_mass + log_mean(log_weights))
+            cloud = Cloud(stage, particles, cloud.log_mass + log_average(log_weights))
         return cloud

@@ -1,15 +1,16 @@
 """Posterior draws, of the unrestricted model or within a hypothesis."""
 
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
 from bayestab.inference.informative.masses import Masses
-from bayestab.inference.informative.path import Size, resample
+from bayestab.inference.informative.path import Size
 from bayestab.inference.informative.plan import Plan
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.checks import until_sound
-from bayestab.inference.sampling.draws import Draws, Run
+from bayestab.inference.sampling.draws import Draws, Run, in_threads, one_blas_thread
 from bayestab.inference.sampling.importance import PILOT, effective_size, sample_independently
 from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray
@@ -33,13 +34,10 @@ def sample_informative(model: MarginalModel, basis: FloatArray, run: Run) -> Dra
             return sample_independently(propose, masses.read, model.table, run)
     plan = Plan.piloted(masses, [basis.shape[1]], run.rng)
 
-    def chain(particles: int) -> FloatArray:
-        """One run. Relatives stay side by side, so the checks see how alike they are."""
-        [(g, log_weights)] = plan.run(Size(particles // LENGTH + 1, LENGTH), run.rng, 2 * run.draws)
-        return g[resample(log_weights, run.draws, run.rng)]
-
     def attempt(particles: int) -> Draws:
-        chains = np.array([chain(particles) for _ in range(run.chains)])
+        chain = partial(plan.draws, Size(particles // LENGTH + 1, LENGTH), run.draws)
+        with one_blas_thread():
+            chains = np.array(in_threads(chain, run.rng.spawn(run.chains)))
         return Draws("importance", *masses.read(chains))
 
     most = int(plan.affordable / run.chains)
