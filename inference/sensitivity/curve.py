@@ -1,35 +1,27 @@
 """A Bayes factor over many variances, from few sets of draws.
 
-The variance enters the posterior only through a normal density. Draws made at one variance, the
-anchor, therefore serve a narrower one when weighted by the ratio of the two normals, which is
-bounded. Each anchor serves the variances below it until the weights fail, and the first that it
-cannot serve becomes the next anchor.
+Draws made at one variance, the anchor, serve narrower ones by importance weighting. Each anchor
+serves the variances below it until the weights fail, and the first that it cannot serve becomes
+the next anchor.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cached_property
+from itertools import chain
 
 import numpy as np
 from arviz_stats.base import array_stats
 
 from bayestab.inference.evidence.calibration import with_variance
-from bayestab.inference.evidence.comparison import LOG_SQRT_TAU, Comparison
+from bayestab.inference.evidence.comparison import Comparison
 from bayestab.inference.regions.posterior import COMMON, weigh_region
 from bayestab.inference.regions.prior import log_prior_probability
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
-from bayestab.inference.sampling.importance import (
-    MAX_PARETO_K,
-    PILOT,
-    SAFE_PARETO_K,
-    Importance,
-    LogEstimate,
-    log_mean,
-    unsuited,
-)
+from bayestab.inference.sampling.importance import SAFE_PARETO_K, LogEstimate, log_mean
 from bayestab.inference.sampling.marginal import SubspaceSampler
 from bayestab.inference.sensitivity.results import CurvePoint
 from bayestab.models.marginal import MarginalModel
@@ -37,32 +29,73 @@ from bayestab.models.matched.hypotheses import Hypothesis
 from bayestab.models.matched.regions import Region
 from bayestab.tables.arrays import FloatArray
 
-MAX_POOL = 40_000
-CHAIN_DRAWS = 2500
+FEW_DRAWS, DRAWS, MANY_DRAWS, REGION_DRAWS = 400, 1000, 4000, 2500
+"""In each chain."""
 MISSING = LogEstimate(math.nan, math.inf)
 
 
 @dataclass(frozen=True, eq=False)
 class Pool:
-    """Weighted draws, and their squared length in the `size` standard normals being rescaled."""
+    """Posterior draws, made when first needed. Their last `size` coordinates are rescaled."""
 
-    log_weights: FloatArray
-    squares: FloatArray
+    sampler: SubspaceSampler
     size: int
+    method: str
+    rng: np.random.Generator
+    n: int = DRAWS
 
-    @classmethod
-    def of(cls, x: FloatArray, log_weights: FloatArray, size: int) -> "Pool":
-        """The rescaled coordinates are the last of x."""
-        return cls(log_weights, np.sum(x[..., x.shape[-1] - size :] ** 2, axis=-1), size)
+    @cached_property
+    def draws(self) -> Draws:
+        return self.sampler.by_method(self.method, Run(self.rng, self.n))
+
+    @cached_property
+    def _larger(self) -> "Pool":
+        return replace(self, n=MANY_DRAWS)
+
+    @cached_property
+    def x(self) -> FloatArray:
+        if "x" in self.draws.extras:
+            return self.draws.extras["x"]
+        x = self.sampler.model.space.x(np.log(self.draws.theta))
+        return np.asarray(x @ np.linalg.pinv(self.sampler.basis).T)
+
+    @cached_property
+    def _log_density(self) -> FloatArray:
+        known = self.draws.extras.get("log_density")
+        return self.sampler.density.evaluate(self.x)[0] if known is None else known
 
     def at(self, factor: float) -> FloatArray:
-        """The log weights when the variance is multiplied by this factor."""
-        return (
-            self.log_weights - (self.size * math.log(factor) + self.squares * (1 / factor - 1)) / 2
-        )
+        """The log ratio of the priors, which is bounded, when the variance shrinks by a factor."""
+        own = self.x[..., -self.size :]
+        squares: FloatArray = np.vecdot(own, own)
+        return -(self.size * math.log(factor) + squares * (1 / factor - 1)) / 2
 
-    def log_mass(self, factor: float) -> LogEstimate:
-        return log_mean(self.at(factor))
+    def _carried(self, factor: float) -> Iterator[LogEstimate]:
+        """From some and then all of the draws, moved as little as the Laplace approximation asks.
+
+        What is not normal about the posterior moves with them, so their weights barely vary.
+        """
+        scales = np.ones(self.x.shape[-1])
+        scales[-self.size :] = math.sqrt(factor)
+        target = SubspaceSampler(self.sampler.model, self.sampler.basis * scales)
+        old, new = self.sampler.guide, target.guide
+        left, _, right = np.linalg.svd(np.linalg.solve(old.root, scales[:, None] * new.root))
+        for n in (FEW_DRAWS, None) if self.n == DRAWS else (None,):
+            there = target.density.evaluate(new.colour(old.whiten(self.x[:, :n]) @ (left @ right)))
+            yield log_mean(there[0] + new.log_det - self._log_density[:, :n] - old.log_det)
+
+    def log_change(self, factor: float, mcse: float) -> LogEstimate:
+        """Of the evidence, by the cheapest weights that reach `mcse`, or else the best."""
+        if not self.size:
+            return LogEstimate(0.0, 0.0)
+        best, carried = MISSING, self._carried(factor) if self.sampler.is_nearly_normal else ()
+        for found in chain([log_mean(self.at(factor))], carried):
+            if (found.pareto_k or 0) <= SAFE_PARETO_K and found.mcse < best.mcse:
+                best = found
+            if best.mcse <= mcse:
+                return best
+        within_reach = self.n == DRAWS and 1.5 * mcse < best.mcse < 4 * mcse
+        return self._larger.log_change(factor, mcse) if within_reach else best
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,6 +117,17 @@ class Curve:
     method: str
     mcse: float
 
+    @property
+    def shares_draws(self) -> bool:
+        """With structural zeros the prior's own constant moves with the variance.
+
+        Under informative censoring a refit costs far less than the null model's draws.
+        """
+        if isinstance(self.hypothesis, Region):
+            return True
+        in_stages = self.model.is_informative and self.method != "nuts"
+        return not (self.model.table.structural_zeros or (in_stages and self.rule == "common"))
+
     def trace(self, variances: Sequence[float], seed: Sequence[int]) -> list[CurvePoint]:
         """The points at these variances, in rising order."""
         rng, waiting, points = np.random.default_rng(seed), sorted(variances), []
@@ -95,11 +139,9 @@ class Curve:
                 points.append(CurvePoint(self.rule, widest, failure=str(failure)))
                 continue
             points.append(self._point(widest, anchor.log, anchor.method))
-            allowed = max(self.mcse, 1.2 * anchor.log.mcse)
+            allowed = _allowed(anchor.log, self.mcse)
             with suppress(UnreliableResult):
                 while waiting and (log := anchor.scaled(waiting[-1] / widest)).mcse <= allowed:
-                    if (log.pareto_k or 0) > max(SAFE_PARETO_K, anchor.log.pareto_k or 0):
-                        break
                     points.append(self._point(waiting.pop(), log, "reweighted"))
         return points[::-1]
 
@@ -110,52 +152,20 @@ class Curve:
         if isinstance(self.hypothesis, Region):
             return self._of_region(replace(self.model, variance=variance), self.hypothesis, rng)
         comparison = with_variance(Comparison(self.model, self.hypothesis), self.rule, variance)
-        # With structural zeros the prior's own constant moves with the variance. Under informative
-        # censoring a refit costs far less than the null model's draws.
-        exact = self.model.is_informative and self.method != "nuts"
-        if self.model.table.structural_zeros or (exact and self.rule == "common"):
+        if not self.shares_draws:
             evidence = comparison.log_bf01(self.method, self.mcse, rng)
             return Anchor(evidence.log, evidence.method)
-        if self.method != "nuts" and not self.model.is_informative:
-            with suppress(UnreliableResult):
-                return self._by_proposals(comparison, rng)
-        return self._by_chains(comparison, rng)
-
-    def _sizes(self, comparison: Comparison) -> tuple[int, int]:
-        """How many coordinates the rule rescales, under the hypothesis and in the wider model."""
-        shared = comparison.bases[0].shape[1] if self.rule == "common" else 0
-        return shared, shared + comparison.n_constraints
-
-    def _by_proposals(self, comparison: Comparison, rng: np.random.Generator) -> Anchor:
-        """Both evidences by importance sampling, whose proposals serve the other variances too."""
-        null, full = (
-            _proposals(sampler, size, self.mcse / 2, rng)
-            for sampler, size in zip(
-                (comparison.null, comparison.full), self._sizes(comparison), strict=True
-            )
-        )
-        constant = LogEstimate(comparison.n_constraints * LOG_SQRT_TAU, 0.0)
-
-        def scaled(factor: float) -> LogEstimate:
-            return constant + null.log_mass(factor) - full.log_mass(factor)
-
-        return Anchor(scaled(1.0), "importance", scaled)
-
-    def _by_chains(self, comparison: Comparison, rng: np.random.Generator) -> Anchor:
-        """Each evidence changes by the posterior mean of the ratio of the priors."""
         evidence = comparison.log_bf01(self.method, 0.7 * self.mcse, rng)
-        n_null, n_full = self._sizes(comparison)
-        method = evidence.method if self.model.is_informative else self.method
-
-        @cache
-        def pool(sampler: SubspaceSampler, size: int) -> Pool:
-            return _posterior(sampler, sampler.by_method(method, Run(rng, CHAIN_DRAWS)), size)
+        method = "nuts" if evidence.method == "nuts" else self.method
+        shared = comparison.bases[0].shape[1] if self.rule == "common" else 0
+        null = Pool(comparison.null, shared, method, rng)
+        full = Pool(comparison.full, shared + comparison.n_constraints, method, rng)
 
         def scaled(factor: float) -> LogEstimate:
-            log = evidence.log - pool(comparison.full, n_full).log_mass(factor)
-            if n_null and log.mcse <= self.mcse:  # else sampling the null would be in vain
-                return log + pool(comparison.null, n_null).log_mass(factor)
-            return MISSING if n_null else log
+            log = evidence.log - full.log_change(factor, self.mcse / 3)
+            if log.mcse > _allowed(evidence.log, self.mcse):  # sampling the null would be in vain
+                return MISSING
+            return log + null.log_change(factor, self.mcse / 3)
 
         return Anchor(evidence.log, evidence.method, scaled)
 
@@ -164,46 +174,28 @@ class Curve:
         evidence, _, posterior = weigh_region(model, region, self.method, self.mcse, rng)
         if posterior.value < COMMON:
             return Anchor(evidence.log, evidence.method)
-
-        @cache
-        def sampled() -> tuple[Pool, FloatArray]:
-            sampler = SubspaceSampler(model, model.basis)
-            draws = sampler.by_method(self.method, Run(rng, CHAIN_DRAWS))
-            inside = region.contains(model.space, model.space.margins(draws.theta))
-            return _posterior(sampler, draws, model.basis.shape[1]), inside.astype(float)
+        sampler = SubspaceSampler(model, model.basis)
+        pool = Pool(sampler, model.basis.shape[1], self.method, rng, REGION_DRAWS)
 
         def scaled(factor: float) -> LogEstimate:
-            pool, inside = sampled()
-            after = _log_share(pool.at(factor), inside)
+            inside = region.contains(model.space, model.space.margins(pool.draws.theta))
+            if (after := _log_share(pool.at(factor), inside.astype(float))) is MISSING:
+                return after
             return after - log_prior_probability(model.scaled(factor), region, self.mcse / 3, rng)
 
         return Anchor(evidence.log, evidence.method, scaled)
 
 
-def _proposals(sampler: SubspaceSampler, size: int, mcse: float, rng: np.random.Generator) -> Pool:
-    if not len(sampler.density.start):
-        raise unsuited("the hypothesis leaves nothing to sample")
-    proposal = Importance(sampler.density, rng, sampler.guide)
-    proposal.require_efficiency(0.05)
-    needed = 1.3 * (1 / proposal.efficiency - 1) / mcse**2
-    pool = Pool.of(*proposal.propose(int(np.clip(needed, PILOT, MAX_POOL))), size)
-    found = pool.log_mass(1.0)
-    if (found.pareto_k or 0) > MAX_PARETO_K or found.mcse > 1.3 * mcse:
-        raise unsuited("it needs more draws than a curve keeps")
-    return pool
-
-
-def _posterior(sampler: SubspaceSampler, draws: Draws, size: int) -> Pool:
-    x = draws.extras.get("x")
-    if x is None:
-        x = sampler.model.space.x(np.log(draws.theta)) @ np.linalg.pinv(sampler.basis).T
-    return Pool.of(x, np.zeros(x.shape[:2]), size)
+def _allowed(anchor: LogEstimate, mcse: float) -> float:
+    """Where an anchor misses the aim, a refit would miss it too."""
+    return max(mcse, 1.2 * anchor.mcse)
 
 
 def _log_share(log_weights: FloatArray, inside: FloatArray) -> LogEstimate:
     """The log of the weighted share of (chain, draw) values that are 1, by the delta method."""
     total = log_mean(log_weights)
-    if total.mcse > 0.02:  # the effective draws are too few to show a rare outside
+    # Past this error, the effective draws are too few to show a rare outside.
+    if total.mcse > 0.02 or (total.pareto_k or 0) > SAFE_PARETO_K:
         return MISSING
     weights = np.exp(log_weights - log_weights.max())
     share = float(np.average(inside, weights=weights))

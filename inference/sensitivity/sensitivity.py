@@ -1,13 +1,12 @@
 """Choosing what to vary, and running it."""
 
-import math
 import re
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any
 
 from bayestab.inference.estimands.estimate import Estimands, named_estimands
@@ -203,7 +202,7 @@ def _trace(
     seed: int,
     runner: Runner,
 ) -> VarianceSensitivity:
-    """Each job takes one rule over a span of a hundredfold, within which draws are reused."""
+    """Each job takes the points of one rule that may share draws."""
     model, hypothesis, calibrations = curves[0].model, curves[0].hypothesis, []
     if isinstance(hypothesis, Hypothesis):
         model.split_nested(hypothesis)  # refuses bad input before any job starts
@@ -219,9 +218,8 @@ def _trace(
             jobs.append(partial(quick.trace, [mark], [seed, rule]))
             mark = grid[0]
         wanted = sorted({*grid, mark})
-        spans = groupby(wanted, lambda variance: math.floor(math.log(variance / 0.3, 100)))
-        for i, (_, span) in enumerate(spans, start=1):
-            jobs.append(partial(curve.trace, list(span), [seed, rule, i]))
+        spans = [wanted] if curve.shares_draws else [[variance] for variance in wanted]
+        jobs += [partial(curve.trace, span, [seed, rule, i]) for i, span in enumerate(spans, 1)]
     found = list(chain.from_iterable(runner.run("Varying the prior", jobs)))
     points = tuple(point for point in found if point.variance in grid)
     if all(point.failure for point in points):

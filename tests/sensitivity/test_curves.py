@@ -3,6 +3,7 @@
 import json
 import math
 import pickle
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,9 @@ import pytest
 import bayestab as bt
 from bayestab.inference.sensitivity.curve import Curve
 from bayestab.inference.sensitivity.results import CurvePoint, VarianceSensitivity
+from benchmarks.validate.truth import evidence
+from benchmarks.validate.truth.priors import MarginalPrior
+from benchmarks.validate.truth.reports import Design
 
 EYES = {0.001: 1.57, 0.005: 3.06, 0.01: 4.4, 0.1: 41.7, 1: 1080, 4: 8470, 10: 33400}
 REFERENCE_ERROR = 0.01
@@ -41,12 +45,22 @@ def test_the_calibrated_values_are_the_reference_ones(eyes):
         assert point.log_bf01 == pytest.approx(expected, abs=4 * point.log_bf01_mcse + 0.03)
 
 
-def test_draws_are_reused_where_they_can_be_and_refitted_where_not(eyes):
-    methods = eyes.set_index(["rule", "variance"]).method
-    assert methods["common", 4] == methods["contrast", 4] == "reweighted"
-    assert methods["common", 0.001] == "importance"
+def test_one_fit_serves_the_whole_curve_of_a_dense_table(eyes):
+    fitted = eyes[eyes.method != "reweighted"]
+    assert fitted[fitted.rule == "contrast"].variance.tolist() == [20]
     assert (eyes.pareto_k <= 0.7).all()
     assert (eyes.log_bf01_mcse <= 0.02).all()
+
+
+def test_a_sparse_tables_curve_matches_an_independent_sampler():
+    counts, rng = np.array([[7.0, 2, 0], [0, 5, 1], [0, 0, 3]]), np.random.default_rng(0)
+    likelihood = partial(Design(counts.shape).log_likelihood, dict(np.ndenumerate(counts)))
+    sparse = bt.MarginalModel(bt.read_table(counts))
+    curve = bt.sensitivity(sparse, "symmetry", variances=[0.01, 0.3, 1], rules="common", **BARE)
+    for row in curve.itertuples():
+        priors = (MarginalPrior(counts.shape, row.variance, *h) for h in (["symmetry"], []))
+        expected, error = evidence.log_bf01(*priors, likelihood, 10_000, rng)
+        assert row.log_bf01 == pytest.approx(expected, abs=4 * math.hypot(row.log_bf01_mcse, error))
 
 
 def test_the_sentence_says_where_the_evidence_changes_sides(eyes):
