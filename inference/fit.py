@@ -17,7 +17,7 @@ from bayestab.tables.errors import InputError, position
 if TYPE_CHECKING:
     import xarray as xr
 
-METHODS = ["exact", "gibbs", "nuts", "importance"]
+METHODS = ["exact", "rejection", "gibbs", "nuts", "importance"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +100,8 @@ def fit(
     Args:
         model: A `CensoredModel` or a `MarginalModel`.
         method: "nuts" suits every model. "exact" is the default where the posterior has a closed
-            form, and "gibbs" for most other MAR models. "importance" is quick if it is sound.
+            form. Other MAR models take "rejection" if they are small, or else "gibbs" or "nuts".
+            "importance" is quick if it is sound.
         draws: The number of draws in each chain.
         chains: The number of chains.
         seed: Makes the result repeatable. Without one, the result records the seed that it drew.

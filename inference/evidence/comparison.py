@@ -11,7 +11,6 @@ from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws
 from bayestab.inference.sampling.importance import (
     MAX_DRAWS,
-    Importance,
     LogEstimate,
     in_batches,
     refine,
@@ -43,15 +42,28 @@ def default_mcse(model: MarginalModel, mcse: float | None) -> float:
     return positive(mcse, "The Monte Carlo error to reach")
 
 
+def _by_importance(
+    null: Sampler, full: Sampler, mcse: float, rng: np.random.Generator, most: int
+) -> LogEstimate:
+    """The two integrals share the error in the way that takes the fewest draws."""
+    pairs = [sampler.proposal(rng) for sampler in (full, null)]
+    spreads = [math.sqrt(1.05 / max(proposal.efficiency, 0.005) - 1) for proposal, _ in pairs]
+    wide, narrow = (
+        proposal.log_mass(mcse * math.sqrt(spread / sum(spreads)), most)
+        + LogEstimate(sampler.log_units, 0.0)
+        for (proposal, sampler), spread in zip(pairs, spreads, strict=True)
+    )
+    return narrow - wide
+
+
 def integral_ratio(
     null: Sampler, full: Sampler, method: str, mcse: float, rng: np.random.Generator, most: int
 ) -> Evidence:
     """The log ratio of the integrals of two densities."""
     if method != "nuts":
         try:
-            proposals = [Importance(s.density, rng, s.guide) for s in (full, null)]
-            wide, narrow = (p.log_mass(mcse / math.sqrt(2), most) for p in proposals)
-            return Evidence(narrow - wide, "importance", "ratio of evidences")
+            log = _by_importance(null, full, mcse, rng, most)
+            return Evidence(log, "importance", "ratio of evidences")
         except UnreliableResult:
             if method == "importance":
                 raise

@@ -128,33 +128,7 @@ def sample_stages(stages: Stages, run: Run) -> Draws:
             theta[rows] += drawn.by_cell(mass[:, ~brittle][:, drawn.owners] * splits)
             counts[rows] += drawn.by_cell(allocate(rng, drawn, splits))
 
-    step = max(1, BATCH // (len(reports) + len(drawn.cells)))
+    step = max(1, min(BATCH // (len(reports) + len(drawn.cells)), -(-run.total // 2)))
     batches = [slice(start, start + step) for start in range(0, run.total, step)]
     in_threads(fill, list(zip(batches, run.rng.spawn(len(batches)), strict=True)))
     return Draws("exact", run.by_chain(theta), {"latent_counts": run.by_chain(counts)})
-
-
-def nested_reports(reports: Reports) -> list[tuple[IntArray, float]] | None:
-    """The incomplete reports from the smallest up, if any two are nested or disjoint."""
-    block, sizes, nest = np.arange(reports.n_cells), np.ones(reports.n_cells, np.int64), []
-    for r in np.argsort(reports.sizes, kind="stable")[np.sum(reports.sizes == 1) :]:
-        cells = reports.cells[reports.starts[r] : reports.starts[r + 1]]
-        if sizes[np.unique(block[cells])].sum() != len(cells):
-            return None
-        block[cells], sizes[cells[0]] = cells[0], len(cells)
-        nest.append((cells, float(reports.counts[r])))
-    return nest
-
-
-def sample_nested(shapes: FloatArray, nest: list[tuple[IntArray, float]], run: Run) -> Draws:
-    """theta under MAR with nested reports, as in drop-out, where it is a Dirichlet tree.
-
-    `shapes` holds the prior and complete counts. A report adds its units to the gamma total of
-    its cells, and says nothing of how that total is split.
-    """
-    log_theta = log_gammas(run.rng, shapes, run.total)
-    for cells, count in nest:
-        total = np.logaddexp.reduce(log_theta[:, cells], axis=1, keepdims=True)
-        added = log_gammas(run.rng, np.array([count]), run.total)
-        log_theta[:, cells] = (log_theta[:, cells] - total) + np.logaddexp(total, added)
-    return Draws("exact", run.by_chain(normalise(log_theta, np.array([0, len(shapes)]))))

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from bayestab.inference.exact.draws import nested_reports
+from bayestab.inference.exact.nested import nested_reports
 from bayestab.models.censored import Stratum
 from bayestab.models.incomplete.latent import Stages
 from bayestab.tables.arrays import FloatArray, IntArray

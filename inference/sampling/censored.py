@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from bayestab.inference.exact.draws import allocate, normalise, sample_nested, sample_stages
+from bayestab.inference.exact.draws import allocate, normalise, sample_stages
 from bayestab.inference.exact.moments import StageMoments, TreeMoments, closed_form
+from bayestab.inference.exact.nested import sample_by_rejection, sample_nested
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws, Run
 from bayestab.models.censored import Stratum
@@ -15,7 +16,7 @@ from bayestab.tables.table import Table
 
 
 def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
-    """By default exact draws where there are any, and else data augmentation or NUTS."""
+    """By default independent draws where they can be had, and else a Markov chain."""
     exact = closed_form(stratum) if method in (None, "exact") else None
     if isinstance(exact, StageMoments):
         return sample_stages(exact.stages, run)
@@ -23,18 +24,11 @@ def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
         return sample_nested(exact.shapes, exact.nest, run)
     if method == "exact":
         raise InputError("This posterior has no closed form. Leave --method at its default.")
-    if stratum.is_dirichlet_mar and method in (None, "nuts") and _is_filled(stratum):
-        return _filled_by_nuts(stratum, run)
-    if stratum.is_dirichlet_mar and method in (None, "gibbs"):
-        from bayestab.inference.sampling.gibbs import sample_gibbs
-
-        try:
-            return sample_gibbs(stratum.data, stratum.cell_counts, run)
-        except UnreliableResult:
-            if method or len(stratum.cell_counts) > 500:
-                raise
-    if method == "gibbs":
-        raise InputError("The method 'gibbs' needs MAR or MCAR, and a Dirichlet prior on theta.")
+    is_staged = stratum.model.is_paulino_pereira and method == "nuts"
+    if stratum.is_dirichlet_mar and method != "importance" and not is_staged:
+        return _under_mar(stratum, method, run)
+    if method in ("rejection", "gibbs"):
+        raise InputError(f"The method {method!r} needs MAR or MCAR, and a Dirichlet prior.")
     if stratum.model.is_paulino_pereira:
         if method == "importance":
             raise InputError("This posterior has a closed form. Choose 'exact' or 'nuts'.")
@@ -42,20 +36,42 @@ def sample_censored(stratum: Stratum, method: str | None, run: Run) -> Draws:
     return _by_density(stratum, method, run)
 
 
-def _is_filled(stratum: Stratum) -> bool:
-    """Whether a MAR table is of middling size with no nearly empty cell, where NUTS is quicker."""
-    shapes = stratum.cell_counts + stratum.data.reports.certain_counts
-    return bool(16 < len(shapes) <= 1000 and shapes.min() >= 1)
+def _under_mar(stratum: Stratum, method: str | None, run: Run) -> Draws:
+    reports, prior_counts = stratum.data.reports, stratum.cell_counts
+    if method in (None, "rejection"):
+        if draws := sample_by_rejection(reports, prior_counts, run):
+            return draws
+        if method:
+            raise InputError(
+                "The method 'rejection' would accept too few draws for this table. Leave --method "
+                "at its default."
+            )
+    is_filled = (prior_counts + reports.certain_counts).min() >= 1
+    if method != "gibbs" and is_filled and 16 < reports.n_cells <= 1000:
+        return _filled_by_nuts(stratum, run)
+    if method != "nuts":
+        from bayestab.inference.sampling.gibbs import sample_gibbs
+
+        try:
+            return sample_gibbs(stratum.data, prior_counts, run)
+        except UnreliableResult:
+            if method or reports.n_cells > 500:
+                raise
+    return _by_density(stratum, method, run)
 
 
 def _filled_by_nuts(stratum: Stratum, run: Run) -> Draws:
+    """NUTS is quickest on a MAR table of middling size with no nearly empty cell."""
     from bayestab.inference.sampling.nuts import LADDER, NEARLY_INDEPENDENT, Nuts
-    from bayestab.models.densities.posterior import filled_posterior
+    from bayestab.models.densities.likelihoods import Ignorable
+    from bayestab.models.densities.posterior import Posterior, filled_posterior
 
     density = filled_posterior(stratum)
+    prior = Posterior(density.structure, Ignorable.empty(len(density.start)))
 
     def read(x: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
-        return np.exp(density.evaluate(x)[1]), {}
+        log_theta = prior.evaluate(x)[1]
+        return np.exp(log_theta, out=log_theta), {}
 
     return Nuts(density, stratum.theta_table, read, None, (NEARLY_INDEPENDENT, *LADDER)).sample(run)
 

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
@@ -10,8 +11,8 @@ import scipy
 from arviz_stats.base import array_stats
 
 from bayestab.inference.result import UnreliableResult
-from bayestab.inference.sampling.draws import Diagnostics, Draws, Run
-from bayestab.tables.arrays import FloatArray
+from bayestab.inference.sampling.draws import Diagnostics, Draws, Run, in_threads
+from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.errors import InputError
 from bayestab.tables.table import Table
 
@@ -22,12 +23,19 @@ MAX_CELL_R_HAT, MIN_CELL_ESS = 1.05, 100
 MAX_SATURATED = 0.01
 DRAWS_PER_DIVERGENCE = 10_000  # so a run of the default size may have none
 FEW_CELLS = 400
+BLOCK = 60_000
 
 
 def _two_way_margins(table: Table, theta: FloatArray) -> FloatArray:
     full, axes = table.spread(theta), range(2, 2 + len(table.shape))
     margins = [full.sum(axis=rest) for rest in combinations(axes, len(axes) - 2)]
     return np.concatenate([margin.reshape(*theta.shape[:2], -1) for margin in margins], axis=-1)
+
+
+@lru_cache(1)
+def _quantiles(n: int) -> FloatArray:
+    """Blom's normal score of each whole and half rank among n."""
+    return np.asarray(scipy.special.ndtri((np.arange(2 * n - 1) / 2 + 5 / 8) / (n + 1 / 4)))
 
 
 def _normal_scores(values: FloatArray) -> FloatArray:
@@ -40,25 +48,28 @@ def _normal_scores(values: FloatArray) -> FloatArray:
         first = np.maximum.accumulate(np.pad(rises, [(0, 0), (1, 0)]) * first, axis=1)
         ends = np.where(np.pad(rises, [(0, 0), (0, 1)]), last, n - 1)
         last = np.minimum.accumulate(ends[:, ::-1], axis=1)[:, ::-1]
-    quantiles = scipy.special.ndtri((np.arange(2 * n - 1) / 2 + 5 / 8) / (n + 1 / 4))
-    scores = np.empty(flat.shape)
+    quantiles, scores = _quantiles(n), np.empty(flat.shape)
     np.put_along_axis(scores, order, np.broadcast_to(quantiles[first + last], flat.shape), axis=1)
     return scores.reshape(values.shape)
 
 
 def _worst(values: FloatArray) -> tuple[float, float]:
     """The largest R-hat and the smallest bulk ESS, over values of shape (chain, draw, value)."""
-    values = values[..., (values.max(axis=(0, 1)) > 0) & (values.min(axis=(0, 1)) < 1)]
-    if not values.size:
+    varies = np.flatnonzero((values.max(axis=(0, 1)) > 0) & (values.min(axis=(0, 1)) < 1))
+    if not varies.size:
         return 1.0, float(np.prod(values.shape[:2]))
+
     # ArviZ would rank each value three times over, one at a time, which costs more than sampling.
-    figures = []
-    for block in np.array_split(np.moveaxis(values, -1, 0), 1 + values.size // 500_000):
+    @np.errstate(all="ignore")
+    def judge(chosen: IntArray) -> list[FloatArray]:
+        block = np.ascontiguousarray(np.moveaxis(values[..., chosen], -1, 0))
         folded = np.abs(block - np.median(block, axis=(1, 2), keepdims=True))
         bulk, tail = _normal_scores(block), _normal_scores(folded)
-        with np.errstate(all="ignore"):
-            r_hats = [array_stats.rhat(scores, method="split") for scores in (bulk, tail)]
-            figures.append([np.fmax(*r_hats), array_stats.ess(bulk, method="mean")])
+        r_hats = [array_stats.rhat(scores, method="split") for scores in (bulk, tail)]
+        return [np.fmax(*r_hats), array_stats.ess(bulk, method="mean")]
+
+    n_blocks = min(len(varies), 1 + len(varies) * values[..., 0].size // BLOCK)
+    figures = in_threads(judge, np.array_split(varies, n_blocks))
     r_hat, ess = np.concatenate(figures, axis=1)
     return float(np.nan_to_num(r_hat, nan=np.inf).max()), float(np.nan_to_num(ess).min())
 

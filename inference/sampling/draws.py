@@ -1,9 +1,10 @@
 """What a sampler is asked for, and what it returns."""
 
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral
@@ -88,7 +89,9 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """Within it, products run on the caller's thread, as the chains have the cores already."""
+    """Within it, products run on the caller's thread, as other threads have the cores already."""
+    if threading.current_thread() is not threading.main_thread():
+        return nullcontext()  # the limit is the whole process's, so only one thread may set it
     return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
 
 

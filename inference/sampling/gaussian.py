@@ -73,7 +73,7 @@ def laplace(density: Density) -> Gaussian:
     if not np.isfinite(value):
         raise UnreliableResult("The posterior density is not finite at its starting point.")
     for _ in range(MAX_ROUNDS * bool(len(x))):
-        slopes = np.array([_slope(density, x, direction) for direction in root.T]) @ root
+        slopes = _slopes(density, x, root.T) @ root
         curvatures, axes = np.linalg.eigh(-(slopes + slopes.T) / 2)
         curvatures = np.clip(np.abs(curvatures), 1e-4, 1e12)
         root = root @ axes / np.sqrt(curvatures)
@@ -89,12 +89,18 @@ def laplace(density: Density) -> Gaussian:
     return Gaussian(x, lower * np.sign(np.diag(lower)))
 
 
-def _slope(density: Density, x: FloatArray, direction: FloatArray) -> FloatArray:
-    """The rate of change of the gradient along a direction, over a step that stays finite."""
+@np.errstate(all="ignore")
+def _slopes(density: Density, x: FloatArray, directions: FloatArray) -> FloatArray:
+    """The rate of change of the gradient along each direction, over a step that stays finite."""
+    slopes, wanted = np.empty(directions.shape), np.arange(len(directions))
     for step in (0.5, 0.05, 1e-3, 1e-6):
-        (high, ahead), (low, behind) = density(x + step * direction), density(x - step * direction)
-        if np.isfinite(high + low + ahead.sum() + behind.sum()):
-            return (ahead - behind) / (2 * step)
+        moves = step * directions[wanted]
+        values, gradients = zip(*map(density, x + np.vstack([moves, -moves])), strict=True)
+        ahead, behind = np.split(np.array(gradients), 2)
+        slopes[wanted] = (ahead - behind) / (2 * step)
+        sums = np.reshape(values, (2, -1)).sum(axis=0) + slopes[wanted].sum(axis=1)
+        if not len(wanted := wanted[~np.isfinite(sums)]):
+            return slopes
     raise UnreliableResult("The posterior density is not finite around its mode.")
 
 

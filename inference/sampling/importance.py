@@ -9,7 +9,7 @@ from arviz_stats.base import array_stats
 
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.checks import until_sound
-from bayestab.inference.sampling.draws import Draws, Run
+from bayestab.inference.sampling.draws import Draws, Run, in_threads, one_blas_thread
 from bayestab.inference.sampling.gaussian import Gaussian, laplace
 from bayestab.models.densities.posterior import Density
 from bayestab.tables.arrays import FloatArray, IntArray
@@ -20,6 +20,7 @@ SAFE_PARETO_K = 0.5  # the stricter limit, for an estimate that has another rout
 MIN_EFFECTIVE = 100
 HEAVY_SHARE = 0.25
 PILOT = 2000
+SHARES, MIN_SHARE = 4, 500  # how proposals are divided for threads, whatever the cores
 MAX_DRAWS = 600_000
 BATCH_VALUES = 300_000
 MAX_VALUES = 40_000_000
@@ -143,17 +144,30 @@ class Importance:
         self.guide, self.efficiency = best_guide, best
 
     def propose(self, n: int) -> tuple[FloatArray, FloatArray]:
-        """Draws, and the log of the density over the proposal at each.
+        """Draws, and the log of the density over the proposal at each."""
+        x, log_weights = np.empty((n, len(self.guide.mean))), np.empty(n)
+        step = max(MIN_SHARE, -(-n // SHARES))
+        shares = [slice(start, start + step) for start in range(0, n, step)]
 
-        Most come from a t that is close to normal. The rest have a heavy tail in each coordinate
-        on its own, as the cells of a sparse table do.
+        def fill(job: tuple[slice, np.random.Generator]) -> None:
+            rows, rng = job
+            x[rows], log_weights[rows] = self._propose(len(x[rows]), rng)
+
+        with one_blas_thread():
+            in_threads(fill, list(zip(shares, self.rng.spawn(len(shares)), strict=True)))
+        return x, log_weights
+
+    def _propose(self, n: int, rng: np.random.Generator) -> tuple[FloatArray, FloatArray]:
+        """Most draws come from a t that is close to normal.
+
+        The rest have a heavy tail in each coordinate on its own, as the cells of a sparse table do.
         """
         size = len(self.guide.mean)
         joint_df, own_df = 6 * size + 20, 3 + size / 4
-        u = self.rng.standard_normal((n, size))
-        u *= np.sqrt(joint_df / self.rng.chisquare(joint_df, (n, 1)))
-        heavy = self.rng.random(n) < HEAVY_SHARE
-        u[heavy] = self.rng.standard_t(own_df, (heavy.sum(), size))
+        u = rng.standard_normal((n, size))
+        u *= np.sqrt(joint_df / rng.chisquare(joint_df, (n, 1)))
+        heavy = rng.random(n) < HEAVY_SHARE
+        u[heavy] = rng.standard_t(own_df, (heavy.sum(), size))
         log_proposal = np.logaddexp(
             math.log(1 - HEAVY_SHARE) + _log_t(np.sum(u**2, axis=1), joint_df, size),
             math.log(HEAVY_SHARE) + _log_t(u**2, own_df, 1).sum(axis=1),

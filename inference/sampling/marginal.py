@@ -18,7 +18,7 @@ from bayestab.models.densities.posterior import (
     forward_posterior,
     marginal_posterior,
 )
-from bayestab.models.densities.structures import Bent
+from bayestab.models.densities.structures import Bent, MarginalForward
 from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import position
@@ -26,6 +26,7 @@ from bayestab.tables.errors import position
 if TYPE_CHECKING:
     from bayestab.inference.sampling.nuts import Nuts
 
+GOOD_EFFICIENCY = 0.4
 FEW = 40
 """Up to this many parameters, whitening costs next to nothing."""
 
@@ -66,10 +67,14 @@ class Sampler:
     def sample(self, run: Run) -> Draws:
         return self._nuts.sample(run)
 
-    def independently(self, run: Run, least_efficiency: float) -> Draws:
-        proposal = Importance(self.density, run.rng, self.guide)
-        proposal.require_efficiency(least_efficiency)
-        return sample_independently(proposal.propose, self.read, self.model.table, run)
+    def proposal(self, rng: np.random.Generator) -> tuple[Importance, "Sampler"]:
+        """An importance sampler, and the sampler whose coordinates it draws."""
+        return Importance(self.density, rng, self.guide), self
+
+    @property
+    def log_units(self) -> float:
+        """What turns the log integral of the density into that of the posterior it stands for."""
+        return 0.0
 
 
 class ForwardSampler(Sampler):
@@ -89,6 +94,11 @@ class ForwardSampler(Sampler):
             theta[chain], own[chain, :, :k] = self.theta(eta), points[:, :k]
             own[chain, :, k:] = self.model.space.x(eta) @ self.from_x
         return theta, {"x": own}
+
+    @cached_property
+    def log_units(self) -> float:
+        forward = cast(MarginalForward, self.structure.inner)
+        return forward.log_units(self.from_x.T @ self.model.parameters.whitener)
 
     @cached_property
     def _nuts(self) -> "Nuts":
@@ -126,13 +136,19 @@ class SubspaceSampler(Sampler):
             self._forward = None
         return super().sample(run)
 
+    def proposal(self, rng: np.random.Generator) -> tuple[Importance, Sampler]:
+        if self.is_nearly_normal and self._forward:
+            with suppress(UnreliableResult):
+                if (found := self._forward.proposal(rng))[0].efficiency > GOOD_EFFICIENCY:
+                    return found
+        return super().proposal(rng)
+
     def importance(self, run: Run) -> Draws:
         if self.model.is_informative:
             return sample_informative(self.model, self.basis, run)
-        if self.is_nearly_normal and self._forward:
-            with suppress(UnreliableResult):
-                return self._forward.independently(run, 0.3)
-        return self.independently(run, 0.02)
+        proposal, sampler = self.proposal(run.rng)
+        proposal.require_efficiency(0.02)
+        return sample_independently(proposal.propose, sampler.read, self.model.table, run)
 
     def by_method(self, method: str, run: Run) -> Draws:
         """The method "quickest" is importance sampling, and NUTS where that fails its checks."""

@@ -6,14 +6,9 @@ numba keys its cache on one source file, so kernels that call each other share t
 import numpy as np
 
 from bayestab.models.densities.compiling import kernel
+from bayestab.models.densities.sums import Sums
 from bayestab.models.incomplete.reporting import Reporting
-from bayestab.tables.arrays import FloatArray, IndexArray
-
-type Sums = tuple[FloatArray, IndexArray, IndexArray, FloatArray]
-"""Reports: each cell's own count, and the larger reports' starts, members and counts.
-
-The larger reports are numbered on from the cells, and a member is a cell or an earlier report.
-"""
+from bayestab.tables.arrays import FloatArray
 
 BEND_LIMIT = 0.6
 

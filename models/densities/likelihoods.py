@@ -8,30 +8,17 @@ import numpy as np
 
 from bayestab.models.densities import kernels
 from bayestab.models.densities.joined import Likelihood
-from bayestab.models.densities.kernels import Sums
+from bayestab.models.densities.sums import Sums, side_by_side, sums_of
 from bayestab.models.incomplete.mechanisms import Mechanism
 from bayestab.models.incomplete.priors import Prior
 from bayestab.models.incomplete.reporting import Reporting
 from bayestab.models.matched.space import slices
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError
-from bayestab.tables.reports import Reports, starts_of
+from bayestab.tables.reports import Reports
 from bayestab.tables.table import Table
 
 MAX_UNITS = 2e10
-
-
-def _sums(*strata: Reports) -> Sums:
-    """The reports of consecutive strata."""
-    sets = [reports.select(reports.sizes > 1) for reports in strata]
-    offsets = starts_of(np.array([reports.n_cells for reports in strata]))
-    members = [each.cells + offset for each, offset in zip(sets, offsets, strict=False)]
-    return (
-        np.concatenate([reports.certain_counts for reports in strata]),
-        starts_of(np.concatenate([each.sizes for each in sets])).astype(np.uint32),
-        np.concatenate(members).astype(np.uint32),
-        np.concatenate([each.counts for each in sets]),
-    )
 
 
 class Ignorable(NamedTuple):
@@ -41,8 +28,8 @@ class Ignorable(NamedTuple):
     start: FloatArray = np.zeros(0)
 
     @classmethod
-    def of(cls, *strata: Reports) -> Self:
-        return cls(_sums(*strata))
+    def of(cls, reports: Reports) -> Self:
+        return cls(sums_of(reports))
 
     @classmethod
     def empty(cls, n_cells: int) -> Self:
@@ -70,7 +57,7 @@ class Selected(NamedTuple):
     @classmethod
     def of(cls, reports: Reports, reporting: Reporting) -> Self:
         entries = replace(reports, n_cells=len(reporting.offset), cells=reporting.entries(reports))
-        return cls(reporting, _sums(entries), np.zeros(reporting.size))
+        return cls(reporting, sums_of(entries), np.zeros(reporting.size))
 
     def at(
         self,
@@ -126,7 +113,7 @@ def likelihood_of(strata: Sequence[Table], mechanism: Mechanism, prior: Prior) -
         reports = table.reports
         parts.append(Selected.of(reports, reporting) if reporting else Ignorable.of(reports))
     if len(parts) > 1 and all(isinstance(part, Ignorable) for part in parts):
-        return Ignorable.of(*(table.reports for table in strata))
+        return Ignorable.of(side_by_side([table.reports for table in strata]))
     return parts[0] if len(parts) == 1 else Stratified(parts, [t.reports.n_cells for t in strata])
 
 

@@ -1,5 +1,6 @@
 """Priors on theta, each as a density of unconstrained coordinates."""
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -147,6 +148,21 @@ class MarginalForward(NamedTuple):
         shape = float(np.sum(expected + 1 / parameters.variances[ASSOCIATION]))
         arrays = np.ascontiguousarray(parameters.margin_of), parameters.n_levels, precision
         return cls(*arrays, weight, shape, np.log(expected * shape / expected.sum()))
+
+    def log_units(self, whitener: FloatArray) -> float:
+        """The constant that this density lacks, to have the integral that `Marginal` has.
+
+        `whitener` maps the effects to those coordinates. Any table shows the constant part of
+        the Jacobian, so take the even one.
+        """
+        n_cells, size = len(self.start), len(whitener.T) - len(self.start)
+        even = np.full(n_cells, 1 / n_cells)
+        jacobian, margins, _ = inversion.log_jacobian(even, self.margin_of, self.n_levels)
+        through_margins = (whitener[:, :size] / (n_cells * margins))[:, self.margin_of].sum(axis=-1)
+        whole = np.linalg.slogdet((through_margins + whitener[:, size:])[:, :-1])[1]
+        a = self.shape  # the sum's integral is gamma(a) * (e / a) ** a, or Stirling's form of it
+        exact = math.lgamma(a) + a * (1 - math.log(a))
+        return float(whole - jacobian - (exact if a < 1e6 else math.log(math.tau / a) / 2))
 
     def forward(self, x: FloatArray) -> Point:
         log_theta, theta, log_total = kernels.softmax(x)

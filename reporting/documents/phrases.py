@@ -131,7 +131,12 @@ def table_json(table: Table) -> dict[str, Any]:
 
 
 def sampling(method: str, diagnostics: Diagnostics | None, seed: int) -> str:
-    names = {"nuts": "NUTS", "exact": "independent exact draws", "gibbs": "data augmentation"}
+    names = {
+        "nuts": "NUTS",
+        "exact": "independent exact draws",
+        "rejection": "independent draws by rejection",
+        "gibbs": "data augmentation",
+    }
     said = [", ".join(names.get(m, f"{m} sampling") for m in method.split(", "))]
     if diagnostics:
         said.append(f"R-hat at most {diagnostics.r_hat:.3f}, ESS at least {diagnostics.ess:,.0f}")

@@ -50,6 +50,7 @@ SOURCES = {
 
 SAMPLERS = {
     "exact": "independent draws from its closed form",
+    "rejection": "rejection sampling, which gives independent draws",
     "gibbs": "data augmentation, checked by R-hat and effective sample sizes",
     "nuts": (
         "the No-U-Turn sampler (Hoffman and Gelman 2014), checked by R-hat, effective sample "

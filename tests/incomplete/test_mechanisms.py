@@ -66,7 +66,7 @@ def test_mar_meets_the_reference_values(name, mean, sd):
     assert sd is None or theta.std(axis=(0, 1)) == approx(sd, abs=0.001, rel=0.025)
 
 
-@pytest.mark.parametrize("method", ["exact", "gibbs", "nuts"])
+@pytest.mark.parametrize("method", ["exact", "rejection", "gibbs", "nuts"])
 def test_nested_reports_under_mar_match_enumeration(method):
     counts = {tuple("000"): 2, tuple("101"): 1, ("0", "1", None): 2, ("0", None, None): 3}
     table = table_of(counts | {("1", "0", None): 2, (None, None, None): 1})
@@ -95,10 +95,43 @@ def test_sparse_tables_under_mar_match_enumeration(method, count):
     assert_moments(theta[..., often], mean[often], sd[often])
 
 
-def test_large_counts_and_tiny_prior_counts_under_mar_match_enumeration():
+@pytest.mark.parametrize("method", ["rejection", "gibbs"])
+def test_large_counts_and_tiny_prior_counts_under_mar_match_enumeration(method):
     table = table_of({("0", None): 20, ("1", None): 14, (None, "0"): 16, (None, "1"): 15})
-    theta = theta_of(bt.CensoredModel(table, "mcar", prior_count=0.05))
+    theta = theta_of(bt.CensoredModel(table, "mcar", prior_count=0.05), method=method)
     assert_moments(theta, *enumerated_mar(table, 0.05))
+
+
+@pytest.mark.parametrize("count", [1, 0.2, 0.001])
+def test_rejection_matches_enumeration_with_sets_and_a_structural_zero(count):
+    counts = {("x", "x"): 1, ("y", "y"): 2, ("z", "z"): 1, ("y", None): 3, ("z", None): 2}
+    counts |= {(None, "z"): 1, (None, "y"): 2, (frozenset("xy"), None): 2, (None, None): 1}
+    table = table_of(counts, "xyz").with_structural_zeros([("z", "x")])
+    model = bt.CensoredModel(table, "mar", prior_count=count)
+    theta = theta_of(model, method="rejection", draws=5000)
+    mean, sd = enumerated_mar(table, count)
+    often = mean > 0.005
+    assert_moments(theta[..., often], mean[often], sd[often])
+
+
+def test_rejection_gives_way_to_data_augmentation_where_the_patterns_conflict():
+    counts = {("0", "0"): 30, ("1", "0"): 30, ("0", None): 25, ("1", None): 20, (None, "1"): 20}
+    model = bt.CensoredModel(table_of(counts), "mar", prior_count=1)
+    with pytest.raises(bt.InputError, match="too few draws"):
+        bt.fit(model, method="rejection", seed=1)
+    fitted = bt.estimate(model, seed=1).fit
+    assert fitted.method == "gibbs"
+    assert_moments(fitted.theta, *enumerated_mar(model.table, 1))
+
+
+def test_nuts_has_the_right_tails_on_a_filled_table():
+    """With complete counts each cell is beta, and those of a count or two are far from normal."""
+    counts = np.random.default_rng(0).geometric(0.15, 27)
+    table = table_of(dict(zip(product("xyz", repeat=3), counts.tolist(), strict=True)), "xyz")
+    theta = theta_of(bt.CensoredModel(table, "mar", prior_count=0.1), method="nuts", draws=5000)
+    ranks = stats.beta(counts + 0.1, counts.sum() + 2.6 - counts).cdf(theta)
+    for share in 0.005, 0.025, 0.5, 0.975, 0.995:
+        assert_mean((ranks < share).mean(axis=-1), share)
 
 
 def test_the_default_prior_converges_on_a_sparse_table():

@@ -1,13 +1,15 @@
 """The log densities, against finite differences and SciPy's distributions."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import special, stats
 
 import bayestab.tables.datasets as datasets
 from bayestab.models.censored import CensoredModel
-from bayestab.models.densities.likelihoods import Selected, report_probabilities
+from bayestab.models.densities.likelihoods import Ignorable, Selected, report_probabilities
 from bayestab.models.densities.posterior import (
     Posterior,
     censored_posterior,
@@ -15,10 +17,12 @@ from bayestab.models.densities.posterior import (
     forward_posterior,
     marginal_posterior,
 )
-from bayestab.models.densities.structures import Dirichlet, LogLinear, Marginal
+from bayestab.models.densities.structures import Dirichlet, LogLinear, Marginal, MarginalForward
 from bayestab.models.incomplete.mechanisms import Mar, Mcar, Selection, Tilt
 from bayestab.models.incomplete.priors import EvenPrior
 from bayestab.models.marginal import MarginalModel
+from bayestab.tables.table import Table
+from tests.incomplete.oracles import incidence
 from tests.models.differences import jacobian, log_determinant
 from tests.models.examples import ASTHMA, CENSORED, MARGINAL, RATES, misclassified, square
 
@@ -61,6 +65,20 @@ def test_gradient_of_an_ignorable_model_of_the_reports_matches_finite_difference
 
 def test_gradient_in_bent_gamma_coordinates_matches_finite_differences():
     assert_gradient(filled_posterior(CensoredModel(ASTHMA, "mar").strata[0]))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_shared_partial_sums_give_the_plain_likelihood(seed):
+    rng = np.random.default_rng(seed)
+    values = ["x", "y", "z", None, frozenset("xy"), frozenset("yz")]
+    listed = [r for r in product(values, repeat=3) if rng.random() < (seed + 1) / 20]
+    counts = {report: int(rng.integers(1, 9)) for report in listed}
+    table = Table(("a", "b", "c"), (tuple("xyz"),) * 3, counts)
+    theta, slope = rng.dirichlet(np.ones(27)), np.empty(27)
+    inside, n = incidence(table)
+    value = Ignorable.of(table.reports).at(np.log(theta), theta, None, slope, None)
+    assert_allclose(value, n @ np.log(inside @ theta))
+    assert_allclose(slope, theta * ((n / (inside @ theta)) @ inside))
 
 
 def test_gamma_coordinates_give_a_dirichlet_theta_and_an_independent_sum():
@@ -110,6 +128,23 @@ def test_log_jacobian_of_the_forward_prior_matches_a_numerical_determinant(s, k,
     root = model.parameters.A @ model.parameters.root @ basis
     prior = stats.multivariate_normal(cov=root @ root.T)
     assert np.ptp(forward_gaps(model, basis, model.parameters.beta, prior.logpdf)) < 1e-6
+
+
+@pytest.mark.parametrize("scale", [1, 1e7])
+@pytest.mark.parametrize(("s", "k"), [(3, 2), (2, 3)])
+def test_log_units_make_the_forward_prior_a_standard_normal_in_other_coordinates(s, k, scale):
+    model = MarginalModel(square(s, k), variance=0.6)
+    expected = scale * np.arange(1.0, s**k + 1)
+    structure = MarginalForward.of(model.parameters, model.basis, expected)
+
+    def mapped(eta):
+        return np.append(model.space.x(eta), np.logaddexp.reduce(eta))
+
+    eta = np.log(special.softmax(points(structure.start)[0]) * structure.shape)
+    *x, log_sum = mapped(eta)
+    wanted = -np.sum(np.square(x)) / 2 + stats.loggamma.logpdf(log_sum, structure.shape)
+    found = structure.forward(eta)[0] + structure.log_units(model.parameters.whitener)
+    assert_allclose(found, wanted + log_determinant(mapped, eta), atol=1e-4)
 
 
 def test_forward_and_inverted_priors_agree_with_structural_zeros():

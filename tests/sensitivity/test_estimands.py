@@ -73,7 +73,8 @@ def test_by_default_the_cells_are_followed_over_weights_and_mechanisms():
 
 def test_reweighted_draws_give_the_reference_means_under_mar():
     frame = bt.sensitivity(censored("asthma", "mar"), weights=[1, 4, 400], **BARE)
-    assert frame.groupby("value").method.first().tolist() == ["gibbs", "reweighted", "gibbs"]
+    methods = frame.groupby("value").method.first().tolist()
+    assert methods == ["rejection", "reweighted", "rejection"]
     rows = frame[frame.value == 4]
     assert (abs(rows["mean"] - [0.45179, 0.17794, 0.24423, 0.12604]) < 4 * rows.mean_mcse).all()
 
