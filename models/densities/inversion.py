@@ -12,6 +12,7 @@ from bayestab.tables.errors import InputError
 CONVERGED, INFEASIBLE, FAILED = 0, 1, 2
 TOLERANCE = 2e-13
 MAX_STEPS = 300
+LEAST_LOG_MARGIN = -690.0  # as good as zero, but safe from underflow
 
 
 @kernel
@@ -132,7 +133,7 @@ def invert(effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArr
             top = max(top, effects[a])
             u[a] = np.inf
         for a in range(v * s, (v + 1) * s):
-            wanted[a] = np.exp(effects[a] - top)
+            wanted[a] = np.exp(max(effects[a] - top, LEAST_LOG_MARGIN))
             total += wanted[a]
         for a in range(v * s, (v + 1) * s):
             wanted[a] /= total

@@ -153,12 +153,14 @@ def test_a_constraint_can_state_homogeneity():
 
 def test_several_hypotheses_are_ranked():
     options = "vision_women", "--hypothesis", "homogeneity,symmetry,quasi-symmetry", *QUICK
-    found = {row["hypothesis"]: row["log_bf01"] for row in run_json("test", *options)["ranking"]}
+    rows = run_json("test", *options)["ranking"]
+    found = {row["hypothesis"]: row["log_bf01"] for row in rows}
     expected = {"symmetry": 11.503, "homogeneity": 6.985, "quasi-symmetry": 4.513}
     assert found == approx(expected | {"unrestricted": 0}, abs=0.05)
-    assert "The most probable is symmetry, at 0.988 (Monte Carlo error at most 0.001)" in words(
-        *options
-    )
+    best = 1 / sum(math.exp(value - 11.503) for value in (*expected.values(), 0))
+    assert rows[0]["probability"] == approx(best, abs=0.0005)
+    said = f"symmetry, at {rows[0]['probability']:.3f} (Monte Carlo error at most 0.001)"
+    assert f"The most probable is {said}" in words(*options)
 
 
 def test_effects_say_which_hypothesis_they_assume():

@@ -86,3 +86,9 @@ def test_margins_that_no_table_has_are_refused():
     effects = np.concatenate([np.log([0.8, 0.1, 0.1] * 2), np.zeros(6)])
     with pytest.raises(InputError, match="No table"):
         log_theta_of(effects, parameters.margin_of, 3)
+
+
+def test_a_margin_too_small_for_floating_point_still_inverts():
+    margin_of = np.array([[0, 2], [0, 3], [1, 2], [1, 3]])
+    effects = np.array([0, -2000, np.log(0.25), np.log(0.75), 0, 0, 0, 0])
+    assert_allclose(np.exp(log_theta_of(effects, margin_of, 2)), [0.25, 0.75, 0, 0], atol=1e-12)
