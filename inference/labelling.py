@@ -93,10 +93,10 @@ def to_datatree(fit: "Fit") -> xr.DataTree:
 
 def _censored_variables(model: CensoredModel, parts: Sequence[Draws]) -> Iterator[Named]:
     table = model.table
-    for name in ("latent_counts", "theta_recorded"):
+    for name, kind in ("latent_counts", np.int64), ("theta_recorded", np.float64):
         if name in parts[0].extras:
-            values = np.concatenate([part.extras[name] for part in parts], axis=-1)
-            values = values.astype(np.int64) if name == "latent_counts" else values
+            each = [part.extras[name] for part in parts]
+            values = np.concatenate(each, axis=-1, dtype=kind, casting="unsafe")
             yield name, table.spread(values), table_axes(table)
     for i, error in enumerate(model.misclassification):
         rates = np.stack([part.extras[f"error_rate_{i}"] for part in parts], axis=2)
@@ -146,4 +146,7 @@ def _marginal_variables(model: MarginalModel, draws: Draws) -> Iterator[Named]:
     if not table.structural_zeros:
         each = draws.theta.reshape(*draws.theta.shape[:2], len(space.strata), -1)
         names = {free_name("parameter", table): model.parameters.names}
-        yield "beta", model.parameters.beta(each), strata | names
+        beta = np.empty((*each.shape[:-1], len(model.parameters.names)))
+        for chain, theta in zip(beta, each, strict=True):  # which keeps the working memory small
+            chain[:] = model.parameters.beta(theta)
+        yield "beta", beta, strata | names

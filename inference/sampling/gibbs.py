@@ -173,7 +173,7 @@ def sample_gibbs(table: Table, prior_counts: FloatArray, run: Run) -> Draws:
     every = table.reports
     reports = every.select((every.sizes > 1) & (every.sizes < every.n_cells))
     shapes = prior_counts + every.certain_counts
-    scales = shapes + reports.by_cell((reports.counts / reports.sizes)[reports.owners])
+    scales = shapes + reports.even_counts
     order = np.argsort(reports.cells, kind="stable")
     reports_of = starts_of(np.bincount(reports.cells, minlength=len(shapes))), reports.owners[order]
     arrays = shapes, scales, (reports.starts, reports.cells), reports_of, reports.counts.astype(int)
@@ -181,24 +181,22 @@ def sample_gibbs(table: Table, prior_counts: FloatArray, run: Run) -> Draws:
     states = run.rng.standard_gamma(4, (run.chains, len(shapes))) / 4 * scales
     rngs, work = run.rng.spawn(run.chains), len(reports.cells) + len(shapes)
 
-    def advance(draws: int, thin: int) -> FloatArray:
-        theta = np.empty((run.chains, draws, len(shapes)))
+    def advance(theta: FloatArray, thin: int) -> None:
         step = max(1, WORK_PER_CALL // (work * thin))  # short calls let an interrupt through
-        for start in range(0, draws, step):
+        for start in range(0, theta.shape[1], step):
             rows = list(zip(rngs, states, theta[:, start : start + step], strict=True))
             in_threads(lambda row: _advance(row[0], row[1], *arrays, thin, row[2]), rows)
-        return theta
 
     first = int(np.clip(2000 // work, 4, 12))
-    advance(max(run.draws // 10, 100), first)
-    theta = np.empty((run.chains, 0, len(shapes)))
+    advance(np.empty((run.chains, max(run.draws // 10, 100), len(shapes))), first)
+    theta = np.empty((run.chains, run.draws, len(shapes)))
 
     def attempt(thin: int) -> Draws:
         """A retry thins twice as much. It keeps every other draw but the earliest, and goes on."""
-        nonlocal theta
         log.info("Sampling %d cells by data augmentation", len(shapes))
-        kept = theta[:, run.draws // 5 :: 2]
-        theta = np.concatenate([kept, advance(run.draws - kept.shape[1], thin)], axis=1)
+        kept = theta[:, run.draws // 5 :: 2] if thin > first else theta[:, :0]
+        theta[:, : kept.shape[1]] = kept
+        advance(theta[:, kept.shape[1] :], thin)
         return Draws("gibbs", theta)
 
     thins = [first << i for i in range(5) if not i or (first << i) * work * run.total < MAX_WORK]

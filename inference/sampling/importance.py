@@ -146,7 +146,7 @@ class Importance:
     def propose(self, n: int) -> tuple[FloatArray, FloatArray]:
         """Draws, and the log of the density over the proposal at each."""
         x, log_weights = np.empty((n, len(self.guide.mean))), np.empty(n)
-        step = max(MIN_SHARE, -(-n // SHARES))
+        step = max(MIN_SHARE, min(-(-n // SHARES), BATCH_VALUES // (4 * x.shape[1] + 1)))
         shares = [slice(start, start + step) for start in range(0, n, step)]
 
         def fill(job: tuple[slice, np.random.Generator]) -> None:
@@ -196,17 +196,19 @@ def sample_independently(
 ) -> Draws:
     """Turn weighted proposals into Markov chains, so that the draws need no weights."""
 
-    def attempt(thin: int) -> Draws:
-        chains, log_weights = [], []
+    def chains(thin: int) -> FloatArray:
+        kept, log_weights = [], []
         for _ in range(run.chains):
             x, weights = propose((run.draws + 50) * thin)
-            chains.append(x[_metropolis(weights, run.rng)[50 * thin :: thin]])
+            kept.append(x[_metropolis(weights, run.rng)[50 * thin :: thin]])
             log_weights.append(weights)
         if (k := smooth(np.concatenate(log_weights))[1]) > MAX_PARETO_K:
             raise unsuited(f"Pareto k is {k:.2f}, above {MAX_PARETO_K}")
-        return Draws("importance", *read(np.array(chains)))
+        return np.array(kept)
 
-    return until_sound(attempt, (2, 8, 32), table, run)
+    return until_sound(
+        lambda thin: Draws("importance", *read(chains(thin))), (2, 8, 32), table, run
+    )
 
 
 def _metropolis(log_weights: FloatArray, rng: np.random.Generator) -> IntArray:
