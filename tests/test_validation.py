@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,10 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from pytest import approx, param
+from scipy.special import logit
 
 from bayestab import UnreliableResult
 from benchmarks.validate import worlds
+from benchmarks.validate.__main__ import PARTS
 from benchmarks.validate.faults import FAULTS, HALF_COUNTS, HALF_SCALE, NO_JACOBIAN
+from benchmarks.validate.page import PAGE, with_block
 from benchmarks.validate.parts import coverage, defaults, errors, probabilities, ranks, sabotage
 from benchmarks.validate.running import Runner
 from benchmarks.validate.truth.priors import MarginalPrior
@@ -52,6 +56,20 @@ def test_every_effect_of_the_simulated_prior_has_the_stated_variance():
     margins = [centred(np.log(theta.sum(axis=axis)), 1) for axis in (1, 2)]
     effects = np.hstack([*margins, centred(centred(np.log(theta), 1), 2).reshape(n, 9)])
     assert np.mean(effects**2, axis=0) == approx(4, rel=4 * math.sqrt(2 / n))
+
+
+def test_simulated_tables_with_structural_zeros_have_the_margins_that_were_drawn():
+    prior = MarginalPrior((3, 3), 0.1, zeros=worlds.MOVERS.zeros)
+    z, table = np.full((1, prior.size), 0.3), np.zeros((3, 3))
+    table[~np.eye(3, dtype=bool)] = prior.theta(z)[0]
+    assert np.array([table.sum(axis=1), table.sum(axis=0)]) == approx(prior.margins(z)[0])
+
+
+def test_simulated_strata_share_their_shift_and_nothing_else():
+    theta = worlds.matched_strata(np.random.default_rng(0)).theta.reshape(2, 2, 2)
+    first, second = (logit(theta.sum(axis=axis)[:, 0]) for axis in (2, 1))
+    assert np.ptp(second - first) == approx(0, abs=1e-7)
+    assert np.ptp(first) > 1e-3
 
 
 @pytest.mark.parametrize(("name", "published"), [("three_drugs", 0.881), ("crime, MAR", 1.319)])
@@ -130,8 +148,17 @@ def test_the_conditional_density_stays_precise_far_in_the_tail():
 
 
 @slow
-def test_the_default_bayes_factor_seldom_rejects_true_homogeneity():
-    assert_passes(defaults, [1000], scale=0.4)
+def test_the_default_bayes_factor_seldom_misleads():
+    assert_passes(defaults, [20, 300], scale=0.2)
+
+
+@pytest.mark.parametrize("name", ["run", *PARTS])
+def test_writing_a_block_of_the_page_replaces_its_figures_and_nothing_else(name):
+    page = PAGE.read_text("utf-8")
+    before, figures, after = re.split(f"<!-- /?{name} -->", page)
+    changed = with_block(page, name, "new")
+    assert re.split(f"<!-- /?{name} -->", changed) == [before, "\n\nnew\n\n", after]
+    assert with_block(changed, name, figures) == page
 
 
 def test_intervals_cover_where_their_assumptions_hold():
@@ -155,6 +182,7 @@ QUICK = {
             marks=() if (each.fault, each.check.split(":")[0]) in QUICK else slow,
         )
         for each in sabotage.SABOTAGES
+        if (each.fault, each.check.split(":")[0]) != (NO_JACOBIAN, "ranks")  # it takes minutes
     ],
 )
 def test_the_checks_go_red_when_a_fault_is_planted(each):

@@ -1,42 +1,58 @@
 """Faults that are patched into bayestab from outside, to show that the checks can fail."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager
-from copy import copy
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 from unittest.mock import patch
 
-from bayestab.models.densities import posterior
-from bayestab.models.densities.structures import MarginalForward, Point
+from bayestab.inference.evidence import calibration
+from bayestab.models import marginal
+from bayestab.models.densities import inversion, joined
 from bayestab.models.incomplete.priors import EvenPrior
-from bayestab.models.matched import parameters
-from bayestab.tables.arrays import FloatArray
 
 
-class _WithoutJacobian:
-    """The marginal prior, less what is left of it at a precision of zero: its log-Jacobian."""
+@contextmanager
+def _without_jacobian() -> Iterator[None]:
+    """Run the densities in Python, where their kernels can be replaced."""
+    log_jacobian, pull_jacobian = inversion.log_jacobian, inversion.pull_jacobian
 
-    def __init__(self, parameters: parameters.Parameters, basis: FloatArray) -> None:
-        self.prior = MarginalForward(parameters, basis)
-        self.jacobian = copy(self.prior)
-        self.jacobian.precision = 0 * self.prior.precision
-        self.start = self.prior.start
+    def pull_without(*arguments: Any) -> None:
+        *point, pull, slope = arguments
+        alone = 0 * slope
+        pull_jacobian(*point, 0 * pull, alone)
+        pull_jacobian(*point, pull, slope)
+        slope -= alone
 
-    def __call__(self, x: FloatArray) -> Point:
-        (value, eta, pullback), (extra, _, pull_extra) = self.prior(x), self.jacobian(x)
-        return value - extra, eta, lambda d_eta: pullback(d_eta) - pull_extra(0 * d_eta)
+    with (
+        patch.object(joined, "_compiles", lambda *_: False),
+        patch.object(inversion, "log_jacobian", lambda *a: (0.0, *log_jacobian(*a)[1:])),
+        patch.object(inversion, "pull_jacobian", pull_without),
+    ):
+        yield
 
 
-def _halved(owner: object, name: str) -> AbstractContextManager[object]:
-    whole = getattr(owner, name)
-    return patch.object(owner, name, lambda *arguments: whole(*arguments) / 2)
+def _with_halved_scale() -> AbstractContextManager[object]:
+    whole = marginal.block_variances
+
+    def quartered(*arguments: Any) -> dict[str, float]:
+        return {block: variance / 4 for block, variance in whole(*arguments).items()}
+
+    return patch.object(marginal, "block_variances", quartered)
+
+
+def _with_halved_counts() -> AbstractContextManager[object]:
+    whole = EvenPrior.cell_counts
+    return patch.object(EvenPrior, "cell_counts", lambda *arguments: whole(*arguments) / 2)
 
 
 NO_JACOBIAN = "no Jacobian"
 HALF_SCALE = "prior sd halved"
 HALF_COUNTS = "prior counts halved"
+FIXED_TARGET = "target of 100 at any n"
 
 FAULTS: dict[str, Callable[[], AbstractContextManager[object]]] = {
-    NO_JACOBIAN: lambda: patch.object(posterior, "MarginalForward", _WithoutJacobian),
-    HALF_SCALE: lambda: _halved(parameters, "term_root"),
-    HALF_COUNTS: lambda: _halved(EvenPrior, "cell_counts"),
+    NO_JACOBIAN: _without_jacobian,
+    HALF_SCALE: _with_halved_scale,
+    HALF_COUNTS: _with_halved_counts,
+    FIXED_TARGET: lambda: patch.object(calibration, "default_target", lambda *_: 100.0),
 }

@@ -1,7 +1,7 @@
 """Parameters and data drawn from a prior, and the model that bayestab is given for them."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,13 @@ PAIRS = Design((2, 2))
 DROP_OUT = Design((2, 2), ((), (1,)))
 EITHER = Design((2, 2), ((), (1,), (0,)))
 ANY = Design((2, 2), ((), (1,), (0,), (0, 1)))
+MOVERS = Design((3, 3), zeros=((0, 0), (1, 1), (2, 2)))
+
+
+def _named(value: int | frozenset[int] | None) -> str | frozenset[str] | None:
+    if isinstance(value, frozenset):
+        return frozenset(map(str, value))
+    return None if value is None else str(value)
 
 
 def table_of(shape: tuple[int, ...], counts: Counts) -> bt.Table:
@@ -27,7 +34,7 @@ def table_of(shape: tuple[int, ...], counts: Counts) -> bt.Table:
     return bt.Table(
         tuple(VARIABLES[: len(shape)]),
         tuple(tuple(map(str, range(size))) for size in shape),
-        {tuple(x if x is None else str(x) for x in report): n for report, n in counts.items()},
+        {tuple(map(_named, report)): n for report, n in counts.items()},
     )
 
 
@@ -47,7 +54,7 @@ class World:
 
     @property
     def table(self) -> bt.Table:
-        return table_of(self.design.shape, self.counts)
+        return table_of(self.design.shape, self.counts).with_structural_zeros(self.design.zeros)
 
     @property
     def shows_every_pattern(self) -> bool:
@@ -90,7 +97,7 @@ def matched(
     hypothesis: str | None = None,
 ) -> Simulator:
     model = partial(bt.MarginalModel, mechanism=mechanism, variance=variance, hypothesis=hypothesis)
-    prior = MarginalPrior(design.shape, variance, hypothesis)
+    prior = MarginalPrior(design.shape, variance, hypothesis, design.zeros)
     return partial(simulate, design, n, prior, truth, model)
 
 
@@ -101,6 +108,12 @@ BRD = ({}, {1: 0}, {0: 1}, {1: 1}, {0: 0}, {0: 0, 1: 0}, {0: 1, 1: 1}, {0: 0, 1:
 def any_brd(rng: Generator) -> World:
     number = rng.integers(len(BRD))
     return censored(ANY, partial(reports.selection, causes=BRD[number]), f"brd{number + 1}")(rng)
+
+
+def mildly_informative(rng: Generator) -> World:
+    """A prior count of 1 and a narrow prior, under which NUTS seldom needs a second attempt."""
+    world = matched(DROP_OUT, 15, 0.5, partial(reports.informative, weight=8), "informative")(rng)
+    return replace(world, model=partial(world.model, prior_count=1))
 
 
 def generalised(rng: Generator) -> World:
@@ -118,3 +131,34 @@ def misclassified(rng: Generator) -> World:
     model = partial(bt.CensoredModel, misclassification=bt.Misclassification("b", by_level, 20))
     extras = {"theta_recorded": recorded, "error_rate_0": rates}
     return World(PAIRS, theta, draw_units(rng, 30, recorded[None]), model, extras)
+
+
+def validated(rng: Generator) -> World:
+    """b records c with error. Whether c is followed up depends on a and b."""
+    design = Design((2, 2, 2), ((), (2,)))
+    theta, rates = priors.dirichlet(rng, PAIRS), rng.dirichlet([1, 1], 2)
+    recorded = np.einsum("ac,cb->abc", theta.reshape(2, 2), rates).ravel()
+    model = partial(bt.CensoredModel, misclassification=bt.Misclassification("b", validated_by="c"))
+    units = draw_units(rng, 30, recorded * reports.mar(rng, design))
+    return World(design, theta, units, model, {"theta_recorded": recorded, "error_rate_0": rates})
+
+
+def _by_first(kind: Callable[..., Model], table: bt.Table, **options) -> Model:
+    return kind(replace(table, by=table.variables[:1]), **options)
+
+
+def censored_strata(rng: Generator) -> World:
+    """Two strata under informative censoring. Only the first has drop-outs."""
+    lossy = censored(DROP_OUT, reports.informative, "informative")(rng)
+    if not lossy.shows_every_pattern:
+        return censored_strata(rng)
+    whole = priors.dirichlet(rng, PAIRS)
+    units = np.hstack([lossy.units, draw_units(rng, 10, np.outer([1, 0], whole))])
+    model = partial(_by_first, bt.CensoredModel)
+    return World(Design((2, 2, 2), ((), (2,))), np.r_[lossy.theta, whole], units, model)
+
+
+def matched_strata(rng: Generator) -> World:
+    model = partial(_by_first, bt.MarginalModel, variance=1, hypothesis="same-shift")
+    prior = partial(priors.same_shift, MarginalPrior((2, 2), 1))
+    return simulate(Design((2, 2, 2)), 30, prior, reports.mar, model, rng)

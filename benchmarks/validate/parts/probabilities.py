@@ -18,7 +18,16 @@ from benchmarks.markdown import header, row
 from benchmarks.validate.running import LEVEL, Runner, Trials
 from benchmarks.validate.truth import priors, reports
 from benchmarks.validate.truth.reports import Array, Design
-from benchmarks.validate.worlds import DROP_OUT, EITHER, PAIRS, Simulator, World, censored, matched
+from benchmarks.validate.worlds import (
+    DROP_OUT,
+    EITHER,
+    MOVERS,
+    PAIRS,
+    Simulator,
+    World,
+    censored,
+    matched,
+)
 
 DATA_SETS = 160
 MCSE = 0.1
@@ -55,6 +64,7 @@ def _weigh_mcar(world: World, rng: Generator) -> float:
 
 def _subspace(hypothesis: str, design: Design, n: int, v: float, *mechanism: object) -> Scenario:
     name = f"{hypothesis}, {'x'.join(map(str, design.shape))}, n = {n:,}, v = {v:g}"
+    name += ", zero diagonal" * bool(design.zeros)
     name += f", {mechanism[1]}" if mechanism else ""
     null = matched(design, n, v, *mechanism, hypothesis=hypothesis)
     return Scenario(name, null, matched(design, n, v, *mechanism), partial(_weigh, hypothesis))
@@ -93,6 +103,7 @@ SCENARIOS = [
     ),
     _subspace("homogeneity", EITHER, 100, 1, reports.mar, "mar"),
     _subspace("homogeneity", DROP_OUT, 50, 1, reports.informative, "informative"),
+    _subspace("homogeneity", MOVERS, 50, 0.25),
 ]
 EACH_LEVEL = LEVEL / (len(SCENARIOS) + len(EDGES) - 1)
 

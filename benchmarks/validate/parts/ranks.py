@@ -41,6 +41,8 @@ def _cases(model: str, methods: str, simulate: Simulator) -> list[Case]:
 
 
 _WIDE = Design((2, 3), ANY.patterns)
+_SETS = Design((3, 2), ((), (1,)), sets=(frozenset({0, 1}), frozenset({1, 2})))
+_GAP = Design((2, 3), EITHER.patterns, zeros=((0, 2),))
 _CHAIN = partial(priors.log_linear, terms=[[0], [1], [2], [0, 1], [1, 2]], v=1)
 _TILT = partial(reports.tilt, variable=1, level=0, odds_ratio=4)
 _OWN_LEVEL = partial(reports.selection, causes={1: 1})
@@ -50,6 +52,10 @@ CASES = [
     *_cases("generalised prior", "exact", worlds.generalised),
     *_cases("MAR drop-out", "exact", censored(DROP_OUT, reports.mar, "mar")),
     *_cases("MAR 2x3", "gibbs nuts", censored(_WIDE, reports.mar, "mar")),
+    *_cases("sets, informative", "exact", censored(_SETS, reports.informative, "informative")),
+    *_cases("sets, MAR", "gibbs", censored(_SETS, reports.mar, "mar")),
+    *_cases("a zero, informative", "exact", censored(_GAP, reports.informative, "informative")),
+    *_cases("strata, informative", "exact", worlds.censored_strata),
     *_cases("MCAR", "gibbs", censored(EITHER, reports.mcar, "mcar")),
     *_cases("complete cases", "exact", censored(ANY, reports.mcar, "complete-cases")),
     *_cases("brd1 to brd9", "nuts", worlds.any_brd),
@@ -68,20 +74,36 @@ CASES = [
         ),
     ),
     *_cases("misclassification", "nuts", worlds.misclassified),
+    *_cases("validation design", "nuts", worlds.validated),
     *_cases("matched 3x3", "nuts", matched(Design((3, 3)), 12, 4)),
+    *_cases("matched 4x4, one unit", "nuts", matched(Design((4, 4)), 1, 6)),
+    *_cases("matched 3x3, zero diagonal", "default", matched(worlds.MOVERS, 30, 1)),
+    *_cases("matched 3x3, a zero", "nuts", matched(Design((3, 3), zeros=((0, 2),)), 30, 1)),
+    *_cases("matched strata, same shift", "nuts", worlds.matched_strata),
     *_cases("matched 2x2x2", "nuts", matched(Design((2, 2, 2)), 40, 1)),
     *_cases("matched 2x2, MAR", "nuts importance", matched(EITHER, 30, 1)),
     *_cases(
         "matched 3x3, homogeneous", "nuts", matched(Design((3, 3)), 30, 1, hypothesis="homogeneity")
     ),
     *_cases("matched 2x2, brd4", "nuts", matched(DROP_OUT, 30, 1, _OWN_LEVEL, "brd4")),
+    *_cases("matched 2x2, informative", "nuts", worlds.mildly_informative),
     *_cases(
         "matched 2x2, informative",
-        "nuts importance",
+        "importance",
         matched(DROP_OUT, 30, 1, reports.informative, "informative"),
     ),
 ]
 BY_NAME = {case.name: case for case in CASES}
+
+
+def _wilks(design: Design, theta: Array) -> Array:
+    """Wilks' lambda of the last two variables: the marginal prior's Jacobian, if there are two."""
+    rows, columns = (np.eye(design.shape[v])[design.cells[:, v]] for v in (-2, -1))
+    joint = np.einsum("dc,ci,cj->dij", np.maximum(theta, 1e-100), rows, columns)
+    joint /= joint.sum(axis=(1, 2), keepdims=True)
+    independent = joint.sum(axis=1, keepdims=True) * joint.sum(axis=2, keepdims=True)
+    correlations = np.linalg.svd((joint - independent) / np.sqrt(independent), compute_uv=False)
+    return np.prod(1 - correlations**2, axis=1)
 
 
 def _quantities(
@@ -94,7 +116,8 @@ def _quantities(
     return {
         "log likelihood": design.log_likelihood(counts, recorded),
         "spread of log theta": log_theta.std(axis=1),
-        "difference of margins": theta @ first - theta @ second,
+        "difference of margins": recorded @ first - recorded @ second,
+        "Wilks' lambda": _wilks(design, recorded),
         **{f"theta[{cell}]": values for cell, values in enumerate(theta.T)},
         **{f"{name}[0]": values.reshape(len(theta), -1)[:, 0] for name, values in extras.items()},
     }
@@ -106,7 +129,8 @@ def _trial(case: Case, rng: Generator) -> dict[str, float]:
         pass
     model = world.model(world.table)
     draws = KEPT // 2 if case.method == "exact" else 800
-    fitted = sample(model, case.method, draws, 2, int(rng.integers(2**31)))
+    method = None if case.method == "default" else case.method
+    fitted = sample(model, method, draws, 2, int(rng.integers(2**31)))
 
     def truth_then_draws(truth: Array, values: Array) -> Array:
         thinned = values[:, :: 2 * draws // KEPT].reshape(KEPT, -1)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from benchmarks.markdown import header, row
-from benchmarks.validate.faults import HALF_COUNTS, HALF_SCALE, NO_JACOBIAN
-from benchmarks.validate.parts import errors, probabilities, ranks
+from benchmarks.validate.faults import FIXED_TARGET, HALF_COUNTS, HALF_SCALE, NO_JACOBIAN
+from benchmarks.validate.parts import defaults, errors, probabilities, ranks
 from benchmarks.validate.running import Runner
 
 
@@ -39,14 +39,23 @@ def _errors(problem: errors.Problem, method: str, runner: Runner) -> tuple[str, 
     return found, trials.refused, abs(bias) > errors.MOST_BIAS
 
 
+def _defaults(shape: str, shift: float, n: int, runner: Runner) -> tuple[str, int, bool]:
+    trials = defaults.for_the_truth(runner, shape, shift, n)
+    wrong, too_many = defaults.misleading(trials.answers, shift, n)
+    return f"{wrong} of {len(trials.answers)} mislead", trials.refused, too_many
+
+
 _SQUARE, _EXACT = "matched 3x3, nuts", "informative 2x3, exact"
+_ONE_UNIT = "matched 4x4, one unit, nuts"
 _SPARSE, _SYMMETRY = errors.PROBLEMS[1], probabilities.SCENARIOS[4]
 SABOTAGES = [
+    Sabotage(NO_JACOBIAN, f"ranks: {_ONE_UNIT}", partial(_ranks, _ONE_UNIT)),
     Sabotage(NO_JACOBIAN, f"errors: {_SPARSE.name}", partial(_errors, _SPARSE, "nuts"), 0.1),
     Sabotage(HALF_SCALE, f"ranks: {_SQUARE}", partial(_ranks, _SQUARE), 0.15),
     Sabotage(HALF_SCALE, f"probabilities: {_SYMMETRY.name}", partial(_probabilities, _SYMMETRY)),
     Sabotage(HALF_SCALE, f"errors: {_SPARSE.name}", partial(_errors, _SPARSE, "importance"), 0.1),
     Sabotage(HALF_COUNTS, f"ranks: {_EXACT}", partial(_ranks, _EXACT)),
+    Sabotage(FIXED_TARGET, "defaults: 3x3, n = 20, shift 0.2", partial(_defaults, "3x3", 0.2, 20)),
 ]
 
 

@@ -43,9 +43,16 @@ class MarginalPrior:
     shape: tuple[int, ...]
     variance: float
     hypothesis: str | None = None
+    zeros: tuple[tuple[int, ...], ...] = ()
+    """Cells of a two-way table that cannot occur, no two in one row or column."""
 
     def __call__(self, rng: Generator, design: Design | None = None) -> Array:
-        return self.theta(rng.standard_normal((1, self.size)))[0]
+        """Margins are drawn again unless the row and the column of each zero sum to under 1."""
+        while True:
+            z = rng.standard_normal((1, self.size))
+            rows, columns, *_ = self.margins(z)[0]
+            if all(rows[i] + columns[j] < 1 for i, j in self.zeros):
+                return self.theta(z)[0]
 
     @property
     def size(self) -> int:
@@ -54,7 +61,7 @@ class MarginalPrior:
     @cached_property
     def _indicators(self) -> Array:
         """Sums cells into margins, as (cell, occasion * level)."""
-        cells = Design(self.shape).cells
+        cells = Design(self.shape, zeros=self.zeros).cells
         return np.eye(self.shape[0])[cells].reshape(len(cells), -1)
 
     @cached_property
@@ -70,7 +77,8 @@ class MarginalPrior:
             effects = root[: k * s].reshape(k, s, -1), root[k * s :].reshape(*self.shape, -1)
             fixed = orth(_constraints(self.hypothesis, *effects).T, 1e-9)
             root = root - root @ fixed @ fixed.T
-        return np.sqrt(self.variance) * root @ orth(root.T, 1e-9)
+        possible = [cell not in self.zeros for cell in np.ndindex(self.shape)]
+        return np.sqrt(self.variance) * root[[True] * (k * s) + possible] @ orth(root.T, 1e-9)
 
     def margins(self, z: Array) -> Array:
         """As (draw, occasion, level), for standard normals of shape (draw, coordinate)."""
@@ -95,6 +103,15 @@ class MarginalPrior:
             longest = np.abs(step).max(axis=1, keepdims=True)
             theta[rows] *= np.exp(step * np.log1p(longest) / longest)
         raise ArithmeticError("The simulator found no table with the margins that it drew.")
+
+
+def same_shift(prior: MarginalPrior, rng: Generator, design: Design) -> Array:
+    """Each stratum has the prior, given that the margins' effects change alike in all of them."""
+    strata, occasions, levels = design.shape[0], len(prior.shape), prior.shape[0]
+    effects = prior.root[: occasions * levels].reshape(occasions, levels, -1)
+    shifts = orth(np.diff(effects, axis=0).reshape(-1, prior.size).T, 1e-9)
+    z = rng.standard_normal((strata, prior.size))
+    return prior.theta(z - (z - z.mean(axis=0)) @ shifts @ shifts.T).ravel()
 
 
 def _constraints(hypothesis: str, margins: Array, joint: Array) -> Array:

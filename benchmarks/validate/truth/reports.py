@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 type Array = NDArray[np.float64]
-type Report = tuple[int | None, ...]
+type Report = tuple[int | frozenset[int] | None, ...]
 type Counts = Mapping[Report, float]
 
 
@@ -21,11 +21,15 @@ class Design:
 
     shape: tuple[int, ...]
     patterns: tuple[tuple[int, ...], ...] = ((),)
+    sets: tuple[frozenset[int], ...] = ()
+    """Further patterns, in which the first variable is known only to lie in a set."""
+    zeros: tuple[tuple[int, ...], ...] = ()
+    """The cells that cannot occur."""
 
     @cached_property
     def cells(self) -> NDArray[np.int64]:
         """Each cell's levels, as (cell, variable)."""
-        return np.array(list(np.ndindex(self.shape)))
+        return np.array([cell for cell in np.ndindex(self.shape) if cell not in self.zeros])
 
     @cached_property
     def reports(self) -> list[list[Report]]:
@@ -33,7 +37,12 @@ class Design:
         return [
             [tuple(None if v in lacks else x for v, x in enumerate(cell)) for cell in self._levels]
             for lacks in self.patterns
-        ]
+        ] + [[(known, *cell[1:]) for cell in self._levels] for known in self.sets]
+
+    @cached_property
+    def allowed(self) -> NDArray[np.bool_]:
+        """Whether each cell can give that report: not if it lies outside the set."""
+        return np.array([list(map(_holds, row, self._levels)) for row in self.reports])
 
     @cached_property
     def _levels(self) -> list[list[int]]:
@@ -58,11 +67,13 @@ class Design:
 
     def log_likelihood(self, counts: Counts, theta: Array) -> Array:
         """The sum over reports of count * log(theta's mass in it), for theta of (..., cell)."""
-        holds = [
-            [all(x in (None, y) for x, y in zip(report, cell, strict=True)) for report in counts]
-            for cell in self._levels
-        ]
+        holds = [[_holds(report, cell) for report in counts] for cell in self._levels]
         return xlogy(list(counts.values()), theta @ np.array(holds, float)).sum(axis=-1)
+
+
+def _holds(report: Report, cell: list[int]) -> bool:
+    pairs = zip(report, cell, strict=True)
+    return all(y in x if isinstance(x, frozenset) else x in (None, y) for x, y in pairs)
 
 
 def draw_units(rng: Generator, n: int, joint: Array) -> NDArray[np.int64]:
@@ -72,10 +83,10 @@ def draw_units(rng: Generator, n: int, joint: Array) -> NDArray[np.int64]:
 # Each mechanism draws the probability of each pattern given each cell, as (pattern, cell).
 
 
-def informative(rng: Generator, design: Design) -> Array:
-    """Four prior counts, spread evenly over the cells and then over their reports."""
-    count = 4 / design.numbers.size
-    return rng.dirichlet([count] * len(design.patterns), len(design.cells)).T
+def informative(rng: Generator, design: Design, weight: float = 4) -> Array:
+    """The prior counts are spread evenly over the cells and then over their reports."""
+    counts = weight / len(design.cells) * design.allowed / design.allowed.sum(axis=0)
+    return np.array([rng.dirichlet(cell) for cell in counts.T]).T
 
 
 def mcar(rng: Generator, design: Design) -> Array:
@@ -85,7 +96,7 @@ def mcar(rng: Generator, design: Design) -> Array:
 def mar(rng: Generator, design: Design) -> Array:
     """A uniform rate for each incomplete report, given that no cell's rates sum past 1."""
     while True:
-        rates = rng.random(design.numbers.max() + 1)[design.numbers]
+        rates = rng.random(design.numbers.max() + 1)[design.numbers] * design.allowed
         rates[0] = 1 - rates[1:].sum(axis=0)
         if rates[0].min() > 0:
             return rates
