@@ -1,8 +1,11 @@
 """How kernels are compiled: once for each machine, with a cache that may be missing or damaged."""
 
+import inspect
 import pickle
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, cast
 
 import numba
@@ -16,6 +19,8 @@ CACHE_FAULTS = (
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use, without the GIL. numba's cache is keyed on the function's file."""
+    # numba writes its index before the code, so an old version's code must not have the same name.
+    function.__qualname__ += f"_{zlib.crc32(Path(inspect.getfile(function)).read_bytes()):08x}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         dispatcher: Any = numba.njit(cache=True, **options)(function)

@@ -18,7 +18,8 @@ from bayestab.models.graphs.scope import Tensor
 from bayestab.tables.arrays import FloatArray, IntArray
 
 # PyTensor's cache holds the kernels' machine code, so its key must change with their source.
-SOURCE = sha256(Path(inversion.__file__).read_bytes() + Path(__file__).read_bytes()).hexdigest()
+_FILES = [*sorted(Path(inversion.__file__).parent.glob("*.py")), Path(__file__)]
+SOURCE = sha256(b"".join(map(Path.read_bytes, _FILES))).hexdigest()
 
 
 # The copies give the kernels the array types for which they are already compiled.
