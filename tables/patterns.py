@@ -1,8 +1,11 @@
 """Patterns of incompleteness, and the reports that they allow."""
 
+import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -36,6 +39,11 @@ class Pattern:
         """The positions of the variables that are not observed exactly."""
         return [axis for axis, _ in self.coarse]
 
+    @property
+    def has_sets(self) -> bool:
+        """Without a set, every cell can give a report of this pattern."""
+        return any(value is not None for _, value in self.coarse)
+
     def name(self, variables: Sequence[str], levels: Levels) -> str:
         """Such as "complete", "after missing" or "risk in low|medium"."""
         parts = [
@@ -57,13 +65,23 @@ class Pattern:
         ]
         return list(product(*choices))
 
-    def members(self, grid: IntArray, levels: Levels) -> IntArray:
-        """The entries of `grid` in each of this pattern's `reports`, as (report, member)."""
-        for axis, value in self.coarse:
+    def members(
+        self, grid: IntArray, levels: Levels, chosen: Sequence[int] | None = None
+    ) -> IntArray:
+        """The entries of `grid` in each of this pattern's `reports`, as (report, member).
+
+        With `chosen` positions among the reports, the cost is that of their members alone.
+        """
+        first_coarse = grid.ndim - len(self.coarse)
+        grid = np.moveaxis(grid, self.axes, range(first_coarse, grid.ndim))
+        exact = grid.shape[:first_coarse]
+        if chosen is not None:
+            rows = np.unravel_index(np.array(chosen, np.int64), (1, *exact))
+            grid = grid[None][rows]
+        for i, (axis, value) in enumerate(self.coarse, start=-len(self.coarse)):
             if value is not None:
-                grid = grid.take(positions(value, levels[axis]), axis=axis)
-        size = int(np.prod([grid.shape[axis] for axis in self.axes]))
-        return np.moveaxis(grid, self.axes, range(-len(self.axes), 0)).reshape(-1, size)
+                grid = grid.take(positions(value, levels[axis]), axis=i)
+        return grid.reshape(-1, math.prod(grid.shape[grid.ndim - len(self.coarse) :]))
 
 
 def rank(report: Report, codes: Sequence[Mapping[str, int]]) -> int:
@@ -73,6 +91,21 @@ def rank(report: Report, codes: Sequence[Mapping[str, int]]) -> int:
         if isinstance(value, str):
             row = row * len(code) + code[value]
     return row
+
+
+def span(report: Report, levels: Levels) -> int:
+    """The number of cells that a report allows, structural zeros included."""
+    return math.prod(
+        len(x or names) for x, names in zip(report, levels, strict=True) if not isinstance(x, str)
+    )
+
+
+def by_leading[T](values: Mapping[Any, T], k: int) -> dict[Report, dict[Any, T]]:
+    """Group a mapping from reports by their first `k` values. Absent groups are empty."""
+    groups: dict[Report, dict[Any, T]] = defaultdict(dict)
+    for report, value in values.items():
+        groups[report[:k]][report[k:]] = value
+    return groups
 
 
 def positions(value: Value, levels: Sequence[str]) -> list[int]:

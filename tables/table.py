@@ -14,7 +14,7 @@ import numpy as np
 from bayestab.tables.arrays import BoolArray, FloatArray, IntArray
 from bayestab.tables.display import Displayed
 from bayestab.tables.errors import InputError, listing, position
-from bayestab.tables.patterns import Levels, Pattern, Report, Value, rank, spell
+from bayestab.tables.patterns import Levels, Pattern, Report, Value, by_leading, rank, span, spell
 from bayestab.tables.reports import Reports, starts_of
 
 MAX_CELLS = 250_000
@@ -201,6 +201,7 @@ class Table(Displayed):
     @cached_property
     def reports(self) -> Reports:
         """The reports that have units, as arrays."""
+        self._limit_pairs(sum(span(report, self.levels) for report in self.counts))
         return self._as_arrays(self.observed)
 
     @cached_property
@@ -212,10 +213,9 @@ class Table(Displayed):
         rows: dict[Pattern, list[int]] = {pattern: [] for pattern in self.patterns}
         for report in reports:
             rows[Pattern.of(report)].append(rank(report, self._codes))
-        cells, sizes, n_pairs = [], [], 0
+        cells, sizes = [], []
         for pattern, chosen in rows.items():
-            members = pattern.members(self._grid, self.levels)[chosen]
-            self._limit_pairs(n_pairs := n_pairs + members.size)
+            members = pattern.members(self._grid, self.levels, chosen)
             cells.append(members[members >= 0])
             sizes.append((members >= 0).sum(axis=1))
         arrays = Reports(
@@ -284,17 +284,17 @@ class Table(Displayed):
         k = len(self.by)
         if not k:
             return {(): self}
+        counts, lines = by_leading(self.counts, k), by_leading(self.lines, k)
+        zeros = by_leading(dict.fromkeys(self.structural_zeros), k)
         return {
             key: Table(
                 self.variables[k:],
                 self.levels[k:],
-                {report[k:]: count for report, count in self.counts.items() if report[:k] == key},
-                structural_zeros=frozenset(c[k:] for c in self.structural_zeros if c[:k] == key),
+                counts[key],
+                structural_zeros=frozenset(zeros[key]),
                 unordered=self.unordered - set(self.by),
                 source=f"{self.source} (stratum {listing(key)})",
-                lines={
-                    report[k:]: line for report, line in self.lines.items() if report[:k] == key
-                },
+                lines=lines[key],
             )
             for key in product(*self.levels[:k])
         }

@@ -20,7 +20,7 @@ from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.errors import InputError
 from bayestab.tables.reading import read_units
 from bayestab.tables.reading.units import Units
-from bayestab.tables.reports import Reports
+from bayestab.tables.reports import Reports, starts_of
 from bayestab.tables.table import Table
 
 
@@ -100,6 +100,30 @@ def _first_cells(table: Table) -> IntArray:
     return np.cumsum([0, *(len(stratum.cells) for stratum in table.strata.values())])[:-1]
 
 
+def _n_pairs(units: Units, table: Table) -> int:
+    """The cells that each row could lie in, summed over the rows."""
+    sizes = np.concatenate([*(stratum.reports.sizes for stratum in table.strata.values()), [0]])
+    return int(sizes[_row_reports(units, table)].sum())
+
+
+def _by_row(units: Units, table: Table) -> tuple[IntArray, Reports, IntArray]:
+    """The rows with units, a report for each, and where its pairs stand among the strata's."""
+    strata = [stratum.reports for stratum in table.strata.values()]
+    sizes = np.concatenate([each.sizes for each in strata])
+    cells = np.concatenate([r.cells + k for r, k in zip(strata, _first_cells(table), strict=True)])
+    reports = _row_reports(units, table)
+    rows = np.flatnonzero(reports >= 0)
+    lengths, ends = sizes[reports[rows]], np.cumsum(sizes)[reports[rows]]
+    pairs = np.arange(lengths.sum()) + np.repeat(ends - np.cumsum(lengths), lengths)
+    patterns = np.concatenate([each.patterns for each in strata])[reports[rows]]
+    counts = units.counts[rows].astype(float)
+    return (
+        rows,
+        Reports(len(table.cells), starts_of(lengths), cells[pairs], counts, patterns),
+        pairs,
+    )
+
+
 def impute(
     data: Any,
     model: Any = "informative",
@@ -126,13 +150,26 @@ def impute(
         raise InputError(f"The number of imputations must be a positive whole number, not {m!r}.")
     units, built = _prepare(data, model, options)
     table, seed = built.table, fresh_seed(seed)
-    if m * table.n > MAX_VALUES:
-        raise InputError(f"{m:,} copies of {table.n:,.0f} units pass the limit of {MAX_VALUES:,}.")
+    n_pairs = _n_pairs(units, table)
+    if m * min(table.n, n_pairs) > MAX_VALUES:
+        raise InputError(
+            f"{m:,} copies of {table.n:,.0f} units pass the limit of {MAX_VALUES:,}. Ask for fewer "
+            "with -m, or for --probabilities."
+        )
     rng = np.random.default_rng([seed, 3])
     strata = list(zip(_splits(built, m, method, seed), _first_cells(table), strict=True))
+    copies, places = [], (np.arange(m) + 0.5) / m
+    if n_pairs < table.n:  # rows of large counts are divided without a step for each unit
+        rows, by_row, pairs = _by_row(units, table)
+        for place in places:
+            splits = np.concatenate([s.draw(place, rng) for s, _ in strata if len(s.reports)])
+            counts = allocate(rng, by_row, splits[None, pairs])[0].astype(np.int64)
+            kept = np.flatnonzero(counts)
+            owners, codes = rows[by_row.owners[kept]], table.codes[by_row.cells[kept]]
+            copies.append(units.divided(owners, codes, counts[kept], table.levels))
+        return copies
     reports = np.repeat(_row_reports(units, table), units.counts)
-    copies = []
-    for place in (np.arange(m) + 0.5) / m:
+    for place in places:
         dealt = [
             first
             + np.repeat(
@@ -163,25 +200,17 @@ def cell_probabilities(
     """
     units, built = _prepare(data, model, options)
     table, seed = built.table, fresh_seed(seed)
-    strata = list(_splits(built, 1, method, seed))
-    sizes = np.concatenate([s.reports.sizes for s in strata])
-    cells = np.concatenate(
-        [s.reports.cells + k for s, k in zip(strata, _first_cells(table), strict=True)]
-    )
-    chances = np.concatenate([s.mean() for s in strata if len(s.reports)])
-    reports = _row_reports(units, table)
-    rows = np.flatnonzero(reports >= 0)
-    lengths, ends = sizes[reports[rows]], np.cumsum(sizes)[reports[rows]]
-    if lengths.sum() > MAX_VALUES:
+    if _n_pairs(units, table) > MAX_VALUES:
         raise InputError(
             f"The rows span over {MAX_VALUES:,} cells in all. Use counts, not unit rows."
         )
-    pairs = np.arange(lengths.sum()) + np.repeat(ends - np.cumsum(lengths), lengths)
+    chances = np.concatenate([s.mean() for s in _splits(built, 1, method, seed) if len(s.reports)])
+    rows, by_row, pairs = _by_row(units, table)
     labels = [
         np.array(levels)[codes]
-        for levels, codes in zip(table.levels, table.codes[cells[pairs]].T, strict=True)
+        for levels, codes in zip(table.levels, table.codes[by_row.cells].T, strict=True)
     ]
     index = pd.MultiIndex.from_arrays(
-        [np.repeat(rows, lengths), *labels], names=["row", *table.variables]
+        [rows[by_row.owners], *labels], names=["row", *table.variables]
     )
     return pd.DataFrame({"probability": chances[pairs]}, index)

@@ -69,7 +69,7 @@ class EvenPrior:
     def pair_counts(self, table: Table) -> PriorCounts:
         choices = np.zeros(table.reports.n_cells)
         for pattern in table.patterns:
-            choices[table.cells_under(pattern)] += 1
+            choices[table.cells_under(pattern) if pattern.has_sets else slice(None)] += 1
         each = self.cell_counts(table) / (1 if self.count else choices)
         return PriorCounts(np.broadcast_to(each, (len(table.patterns), len(each))), each * choices)
 

@@ -20,6 +20,10 @@ MAYBE_UNOBSERVED = frozenset(
 )
 """What people write for a missing value, and sometimes for a level."""
 
+TOTALS = frozenset({"total", "totals", "grand total", "row total", "column total", "subtotal"})
+MAYBE_TOTALS = frozenset({"all", "sum", "overall", "margin"})
+"""These label totals if their counts add up, and are levels otherwise."""
+
 
 def text_of(value: object) -> str:
     """A cell as it is shown, without stray spaces. A missing value is empty."""

@@ -1,23 +1,20 @@
 """From records to a table."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from bayestab.tables.arrays import IntArray
-from bayestab.tables.errors import InputError, listing
+from bayestab.tables.errors import listing
 from bayestab.tables.patterns import Report, Value
 from bayestab.tables.reading.levels import read_values
+from bayestab.tables.reading.limits import limit_reports, limit_shape
 from bayestab.tables.reading.options import Options
 from bayestab.tables.reading.ordering import levels_in, order_of, steps_between
 from bayestab.tables.reading.sheet import Column, Records, distinct_rows, first
 from bayestab.tables.reading.spelling import name_key
-from bayestab.tables.table import MAX_CELLS, Table
-
-MAX_VARIABLES = 30
-MAX_REPORTS = 500_000
+from bayestab.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +42,7 @@ def tabulate(records: Records, options: Options) -> Tabulation:
 
     coded = (Column.of(None, x).codes[c.codes] for c, x in zip(columns, values, strict=True))
     rows, starts = distinct_rows(coded, len(sheet))
-    if len(starts) > MAX_REPORTS:
-        raise sheet.error(
-            f"there are {len(starts):,} different rows, and the limit is {MAX_REPORTS:,}. Name "
-            "fewer variables with --variables."
-        )
+    limit_reports(sheet.source, len(starts))
     by_variable = [
         [said[code] for code in column.codes[starts].tolist()]
         for column, said in zip(columns, values, strict=True)
@@ -139,11 +132,7 @@ def _check_size(records: Records, levels: list[tuple[str, ...]]) -> None:
                 f"{name!r} is never observed, so its levels are not known. List them with "
                 "--levels, or leave it out of --variables."
             )
-    if len(names) > MAX_VARIABLES or math.prod(map(len, levels)) > MAX_CELLS:
-        raise InputError(
-            f"{sheet.source}: {listing(names)} make a table past the limit of {MAX_VARIABLES} "
-            f"variables or {MAX_CELLS:,} cells. Name fewer with --variables, or merge levels."
-        )
+    limit_shape(sheet.source, names, [*map(len, levels)])
 
 
 def _check_stratum(records: Records, name: str, column: Column, values: list[Value]) -> None:

@@ -60,11 +60,31 @@ class Units:
         are the table's by default. Observed cells stay as they are. A row of counts is split by
         the cells of its units, and is left out if it is incomplete and has none.
         """
-        records, levels = self._read.records, levels or self.table.levels
+        levels = levels or self.table.levels
         shape = (int(self.counts.sum()), len(levels))
         if codes.shape != shape or (codes < 0).any() or (codes >= [*map(len, levels)]).any():
             raise ValueError(f"The codes must be positions of levels, in the shape {shape}.")
-        rows, codes, counts = self._split(codes)
+        owners = np.repeat(np.arange(len(self.counts)), self.counts)
+        if self._read.records.counts is None:
+            return self._filled(owners, codes, self.counts, levels)
+        parts, starts = distinct_rows([owners, *codes.T], len(owners))
+        return self.divided(owners[starts], codes[starts], np.bincount(parts), levels)
+
+    def divided(
+        self, rows: IntArray, codes: IntArray, counts: IntArray, levels: Levels
+    ) -> pd.DataFrame:
+        """As `completed` for rows of counts, from each part's row, levels and count."""
+        complete = np.array([all(isinstance(x, str) for x in r) for r in self._read.reports])
+        empty = np.flatnonzero((self.counts == 0) & complete[self._read.rows])
+        rows = np.concatenate([rows, empty])
+        codes, counts = np.pad(codes, [(0, len(empty)), (0, 0)]), np.pad(counts, (0, len(empty)))
+        order = np.lexsort([*codes.T[::-1], rows])
+        return self._filled(rows[order], codes[order], counts[order], levels)
+
+    def _filled(
+        self, rows: IntArray, codes: IntArray, counts: IntArray, levels: Levels
+    ) -> pd.DataFrame:
+        records = self._read.records
         frame = self.frame.iloc[rows].copy()
         if isinstance(self.frame.index, pd.RangeIndex) and records.counts is not None:
             frame = frame.reset_index(drop=True)
@@ -85,20 +105,6 @@ class Units:
             parts = counts[changed].astype(str) if as_text else counts[changed]
             _fill(frame, records.count_column + shift, changed, parts.astype(object))
         return frame
-
-    def _split(self, codes: IntArray) -> tuple[IntArray, IntArray, IntArray]:
-        """The source row, the levels and the count of each completed row."""
-        owners = np.repeat(np.arange(len(self.counts)), self.counts)
-        if self._read.records.counts is None:
-            return owners, codes, self.counts
-        parts, starts = distinct_rows([owners, *codes.T], len(owners))
-        complete = np.array([all(isinstance(x, str) for x in r) for r in self._read.reports])
-        empty = np.flatnonzero((self.counts == 0) & complete[self._read.rows])
-        rows = np.concatenate([owners[starts], empty])
-        codes = np.pad(codes[starts], [(0, len(empty)), (0, 0)])
-        counts = np.pad(np.bincount(parts), (0, len(empty)))
-        order = np.lexsort([*codes.T[::-1], rows])
-        return rows[order], codes[order], counts[order]
 
     def _spelling(self, v: int, level: str) -> Any:
         """A level as the variable's column most often holds it, or else as another's does."""

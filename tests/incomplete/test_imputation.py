@@ -51,6 +51,24 @@ def test_imputed_counts_are_beta_binomial(mechanism, shapes):
     assert_moments(ones.reshape(2, -1), law.mean(), law.std())
 
 
+def test_a_billion_units_in_rows_of_counts_are_imputed_by_one_split_within_each_stratum():
+    rows = [
+        ("n", "0", 3),
+        ("n", "1", 1),
+        ("s", "0", 1),
+        ("s", "1", 4),
+        ("s", None, 1),
+        ("n", None, 1),
+        ("n", None, 2),
+    ]
+    frame = pd.DataFrame(rows, columns=["site", "a", "count"]).assign(ward=[*"abcdefg"])
+    frame["count"] *= 10**8
+    for copy in bt.impute(frame, "mar", 3, variables="a", by="site", seed=1):
+        assert copy.groupby("ward")["count"].sum().tolist() == frame["count"].tolist()
+        ones = copy[copy["a"] == "1"].set_index("ward")["count"][[*"efg"]] / 10**8
+        assert ones.tolist() == approx([0.8, 0.25, 0.5], abs=4 * 10**-4)
+
+
 def test_units_of_one_report_are_imputed_alike_within_their_own_stratum():
     rows = [("n", "0")] * 9 + [("s", "1")] * 9 + [("s", None), ("n", None)] * 2
     frame = pd.DataFrame(rows, columns=["site", "a"])

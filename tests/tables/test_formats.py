@@ -1,6 +1,8 @@
 """Data frames, arrays, workbooks and the files of other packages."""
 
 import zipfile
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -12,7 +14,7 @@ import xarray as xr
 
 from bayestab.tables.errors import InputError
 from bayestab.tables.reading import InputWarning, read_table, read_units
-from bayestab.tables.reading.sources import workbooks
+from bayestab.tables.reading.sources import frames, workbooks
 
 SCALE = ("low", "mid", "high")
 COLUMNS = {
@@ -202,7 +204,7 @@ def test_a_workbook_past_a_limit_is_refused_unopened(save, monkeypatch):
     book = openpyxl.load_workbook(path)
     book.active["ZZ100000"] = "stray"
     book.save(path)
-    with pytest.raises(InputError, match="reaches cell ZZ100000"):
+    with pytest.raises(InputError, match="used range passes the limit"):
         read_table(path)
     monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 2**20)
     with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED) as archive:
@@ -218,14 +220,99 @@ def test_a_file_that_is_not_what_its_name_says_is_refused(write, suffix, text):
         read_table(write(text, f"data.{suffix}"))
 
 
-@pytest.mark.parametrize("suffix", ["sav", "dta"])
+def save_ods(path, rows):
+    """An OpenDocument sheet from rows of XML, as no installed library writes one."""
+    kind = "application/vnd.oasis.opendocument.spreadsheet"
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text", "manifest")
+    )
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", kind)
+        archive.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces}/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="data">{"".join(rows)}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return path
+
+
+def ods_row(cells, times=1, gap=0):
+    def cell(value):
+        if value is None:
+            return "<table:table-cell/>"
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        text = f"<text:p>{value}</text:p>"
+        return f"<table:table-cell office:value-type={kind}>{text}</table:table-cell>"
+
+    blank = f'<table:table-cell table:number-columns-repeated="{gap}"/>' * bool(gap)
+    inner = blank + "".join(map(cell, cells))
+    return f'<table:table-row table:number-rows-repeated="{times}">{inner}</table:table-row>'
+
+
+def test_a_label_merged_over_rows_of_an_opendocument_sheet_is_not_read_as_unobserved(tmp_path):
+    merged = ods_row(["x", "x"]).replace("office:", 'table:number-rows-spanned="2" office:', 1)
+    rows = [ods_row(["a", "b"]), merged, ods_row([None, "y"])]
+    with pytest.raises(InputError, match=r"merged .* as \.xlsx"):
+        read_table(save_ods(tmp_path / "f.ods", rows))
+
+
+@pytest.mark.parametrize("suffix", ["xls", "xlsb"])
+def test_the_binary_workbooks_of_excel_are_read(suffix):
+    """The files hold `COUNTS` as rows of counts, and were written by xlwt and pyxlsbwriter."""
+    assert read_table(Path(__file__).with_name("files") / f"counts.{suffix}").counts == COUNTS
+
+
+def test_an_opendocument_sheet_is_read_with_its_repeated_rows_and_its_padding(tmp_path):
+    units = [ods_row(report, times=n) for report, n in COUNTS.items()]
+    counts = [ods_row([*report, n]) for report, n in COUNTS.items()]
+    padding = ods_row([], times=1_048_000, gap=16_384)
+    for rows in [ods_row(COLUMNS), *units], [ods_row([*COLUMNS, "count"]), *counts]:
+        assert read_table(save_ods(tmp_path / "f.ods", [*rows, padding])).counts == COUNTS
+
+
+@pytest.mark.parametrize("gap", [1000, 1_000_000])
+def test_an_opendocument_sheet_past_the_limit_is_refused(tmp_path, monkeypatch, gap):
+    monkeypatch.setattr(workbooks, "MAX_RANGE_CELLS", 10**6)
+    rows = [ods_row(["a"]), ods_row([], times=gap, gap=1), ods_row(["stray"], gap=1000)]
+    with pytest.raises(InputError, match="used range passes the limit"):
+        read_table(save_ods(tmp_path / "f.ods", rows))
+
+
+def test_a_workbook_with_macros_is_read_as_any_other(save):
+    path = save(data=[list(COLUMNS), *zip(*COLUMNS.values(), strict=True)])
+    assert read_table(path.rename(path.with_suffix(".xlsm"))).counts == COUNTS
+
+
+WRITERS = {
+    "sav": pyreadstat.write_sav,
+    "zsav": partial(pyreadstat.write_sav, compress=True),
+    "dta": pyreadstat.write_dta,
+}
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
+def test_a_long_labelled_file_is_read_by_the_columns_that_are_needed(tmp_path, monkeypatch, suffix):
+    n, path = 50_010, tmp_path / f"f.{suffix}"
+    frame = pd.DataFrame({"who": range(n), "a": np.arange(n) % 2})
+    WRITERS[suffix](frame, path, variable_value_labels={"a": {0: "no", 1: "yes"}})
+    assert read_table(path, id="who").counts == {("no",): n / 2, ("yes",): n / 2}
+    with pytest.raises(InputError, match="'who' has more than 10,000"):
+        read_table(path)
+    monkeypatch.setattr(frames, "MAX_ROWS", n - 1)
+    for source in path, frame:
+        with pytest.raises(InputError, match="50,010 rows, and the limit is 50,009"):
+            read_table(source, id="who")
+
+
+@pytest.mark.parametrize("suffix", WRITERS)
 def test_value_labels_give_the_levels_and_their_order(frame, tmp_path, suffix):
     coded = frame.map({"low": 1, "mid": 2, "high": 3}.get).astype(float).fillna({"pre": 9})
     labels = {1: "low", 2: "mid", 3: "high", 9: "refused"}
     path = tmp_path / f"f.{suffix}"
-    getattr(pyreadstat, f"write_{suffix}")(
-        coded, path, variable_value_labels=dict.fromkeys(coded, labels)
-    )
+    WRITERS[suffix](coded, path, variable_value_labels=dict.fromkeys(coded, labels))
     for missing in 9, "refused":
         table = read_table(path, missing=missing)
         assert (table.counts, table.levels, table.unordered) == (COUNTS, (SCALE, SCALE), set())

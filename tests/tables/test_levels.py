@@ -162,6 +162,41 @@ def test_counts_are_noticed_beside_strata_that_are_summed_over(read):
         read("g,a,b,children\n" + "".join(rows), variables=["a", "b"])
 
 
+@pytest.mark.parametrize("name", ["w", "Anzahl", "obs", "patient"])
+@pytest.mark.parametrize("variables", [None, ["pre", "post"]])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,1,3 2,2,3 3,3,2 1,2,1 3,2,3",
+        "1,1,3 2,3,2 3,3,3",
+        "1,2,2 2,1,1",
+        "1,1,4 2,2,3 3,3,2 4,4,1 5,5,1 1,2,1 2,3,1 3,4,2 5,4,1",
+        "x,y,12",
+    ],
+)
+def test_a_few_small_counts_are_not_taken_for_numbered_levels(read, name, variables, rows):
+    text = "\n".join([f"pre,post,{name}", *rows.split()])
+    with pytest.raises(InputError, match=f"--count '{name}'"):
+        read(text, variables=variables)
+    assert read(text, count=name).n == sum(int(row.split(",")[2]) for row in rows.split())
+
+
+@pytest.mark.parametrize("header", ["t1,t2,t3", "x,y,z", "Week 4,Week 8,Week 12"])
+def test_a_few_units_are_read_where_their_columns_are_named_in_series(read, header):
+    assert read(f"{header}\n1,1,3\n2,2,3\n3,3,2\n1,2,1\n3,2,3\n").shape == (3, 3, 3)
+
+
+def test_counts_that_are_mostly_ones_are_noticed_in_a_sparse_table(read):
+    rows = [f"{i % 5 + 1},{i // 5 + 1},{i * 2 % 5 + 1},{1 + (i % 4 == 0)}" for i in range(25)]
+    with pytest.raises(InputError, match="--count 'Anzahl'"):
+        read("\n".join(["pre,post,late,Anzahl", *rows]))
+
+
+def test_units_of_many_variables_may_all_differ(read):
+    rows = [",".join(str(i // 3**k % 3 + 1) for k in range(6)) for i in range(0, 729, 25)]
+    assert read("\n".join(["mood,sleep,pain,fear,guilt,energy", *rows])).n == 30
+
+
 def test_unit_rows_can_be_confirmed(read):
     assert read("a,n\nx,1\ny,2\nx,1\n", layout="units").variables == ("a", "n")
 

@@ -8,13 +8,16 @@ import numpy as np
 from bayestab.tables.arrays import BoolArray, IntArray
 from bayestab.tables.reading.options import Options
 from bayestab.tables.reading.sheet import Column, Records, Sheet, first
-from bayestab.tables.reading.spelling import MAYBE_UNOBSERVED, UNOBSERVED, spelled_count
+from bayestab.tables.reading.spelling import (
+    MAYBE_TOTALS,
+    MAYBE_UNOBSERVED,
+    TOTALS,
+    UNOBSERVED,
+    spelled_count,
+)
 
 MAX_UNITS = 10**15
-
-TOTALS = frozenset({"total", "totals", "grand total", "row total", "column total", "subtotal"})
-MAYBE_TOTALS = frozenset({"all", "sum", "overall", "margin"})
-"""These label totals if their counts add up, and are levels otherwise."""
+_LIMIT = f"the limit of {MAX_UNITS:.0e}. Check that the column holds numbers of units."
 
 
 def counted(sheet: Sheet, variables: dict[str, int], at: int, options: Options) -> Records:
@@ -47,7 +50,7 @@ def parse_counts(sheet: Sheet, column: Column, options: Options) -> IntArray:
             f"--thousands {mark!r} if it marks thousands."
         )
     if counts @ column.tally > MAX_UNITS:
-        raise sheet.error(f"the counts add up to more than the limit of {MAX_UNITS:.0e}.")
+        raise sheet.error(f"the counts add up to more than {_LIMIT}")
     return counts.astype(np.int64)[column.codes]
 
 
@@ -60,7 +63,7 @@ def _fault(text: str, count: float | None) -> str | None:
     if count < 0:
         return f"the count {text} is negative. Give the number of units."
     if count > MAX_UNITS:
-        return f"the count {text} is above the limit of {MAX_UNITS:.0e}."
+        return f"the count {text} is above {_LIMIT}"
     if abs(count - round(count)) > 1e-9:
         cure = ", or name the mark of thousands with --thousands" * (text[-4:-3] in {".", ","})
         return f"the count {text} is not a whole number. Give units, not shares or weights{cure}."

@@ -7,20 +7,12 @@ import numpy as np
 
 from bayestab.tables.arrays import IntArray
 from bayestab.tables.errors import listing
-from bayestab.tables.reading.layouts.counts import (
-    MAYBE_TOTALS,
-    TOTALS,
-    counted,
-    parse_counts,
-)
+from bayestab.tables.reading.layouts.counts import counted, parse_counts
 from bayestab.tables.reading.layouts.suspects import all_differ
 from bayestab.tables.reading.layouts.tidy import choose
 from bayestab.tables.reading.options import Options
 from bayestab.tables.reading.sheet import Column, Records, Sheet, distinct_rows, first
-from bayestab.tables.reading.spelling import (
-    MAYBE_UNOBSERVED,
-    key,
-)
+from bayestab.tables.reading.spelling import MAYBE_TOTALS, MAYBE_UNOBSERVED, TOTALS, key
 
 ZEROS = frozenset({"", "-"})
 """What a crosstab shows in a cell without units, beside 0."""

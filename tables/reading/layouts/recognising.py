@@ -4,14 +4,16 @@ import re
 from collections.abc import Sequence
 
 from bayestab.tables.errors import listing
-from bayestab.tables.reading.layouts.counts import MAYBE_TOTALS, TOTALS, thousands_mark
+from bayestab.tables.reading.layouts.counts import thousands_mark
 from bayestab.tables.reading.layouts.crosstabs import ZEROS
 from bayestab.tables.reading.layouts.suspects import is_count_name, is_identifier_name
 from bayestab.tables.reading.layouts.tidy import count_column
 from bayestab.tables.reading.options import Options
 from bayestab.tables.reading.sheet import Column, Sheet, distinct_rows
 from bayestab.tables.reading.spelling import (
+    MAYBE_TOTALS,
     MAYBE_UNOBSERVED,
+    TOTALS,
     UNOBSERVED,
     key,
     name_key,

@@ -10,7 +10,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from bayestab.tables.errors import listing
-from bayestab.tables.reading.layouts.counts import TOTALS
 from bayestab.tables.reading.options import Options
 from bayestab.tables.reading.sheet import (
     MAX_VALUES,
@@ -22,7 +21,7 @@ from bayestab.tables.reading.sheet import (
     first,
     too_many_values,
 )
-from bayestab.tables.reading.spelling import UNOBSERVED, key, name_key, spelled_count
+from bayestab.tables.reading.spelling import TOTALS, UNOBSERVED, key, name_key, spelled_count
 
 MANY_LEVELS = 20
 
@@ -168,22 +167,38 @@ def _mostly_numbers(column: Column) -> bool:
 
 def _tallies(column: Column, sheet: Sheet, variables: list[Column]) -> bool:
     """Whether the other columns list each combination once, as they do beside counts."""
-    n = len(sheet)
-    if n < 2 or column.is_index or is_identifier_name(column.name) or _is_serial(column):
+    n, last = len(sheet), column is sheet.columns[-1]
+    signs = is_identifier_name(column.name) + _is_serial(column)
+    if column.is_index or (all_differ(column) and signs > last):
         return False
     chosen = [c for c in variables if c is not column]
-    if len(chosen) > 1 and any(map(_is_serial, chosen)):
-        chosen = [c for c in chosen if not _is_serial(c)]
+    if len(chosen) > 1:
+        chosen = [c for c in chosen if not _is_serial(c) or _shares_scale(c, chosen)]
     repeating = [c for c in sheet.columns if c is not column and not all_differ(c)]
     for others in chosen, repeating:
         cells = math.prod(len(_levels(c)) for c in others)
         on_their_scale = _levels(column) <= {key for c in others for key in c.seen}
         # So many units would seldom fall in different cells by chance.
         crowded = n >= max(4, cells) or n >= max(6, min(cells / 2, math.sqrt(8 * cells)))
-        suspect = crowded or (others is chosen and not on_their_scale)
-        if suspect and _tells_rows_apart(others, n):
+        doubtful = others is chosen and (not on_their_scale or _small_counts(column, others, last))
+        if (crowded or doubtful) and _tells_rows_apart(others, n):
             return True
     return False
+
+
+def _small_counts(column: Column, others: list[Column], last: bool) -> bool:
+    """Whether numbers that pass for the others' levels may as well count a few units each."""
+    numbers = column.numbers[column.codes]
+    if not (numbers >= 0).all() or numbers.max() < 2 or any(_in_series(column, c) for c in others):
+        return False
+    # Units of many variables often all differ, but counts so thinly spread are mostly ones.
+    return bool(len(others) <= 2 or numbers.sum() <= 16 or (last and np.mean(numbers == 1) >= 0.5))
+
+
+def _in_series(first: Column, second: Column) -> bool:
+    """Whether two columns are named alike, as are wave1 and wave2, or x and y."""
+    ours, theirs = (re.sub(r"\d+", "#", name_key(column.name)) for column in (first, second))
+    return ours == theirs or (len(ours) == len(theirs) == 1 and abs(ord(ours) - ord(theirs)) == 1)
 
 
 def _is_serial(column: Column) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from bayestab.tables.errors import InputError
+from bayestab.tables.reading.limits import limit_first_rows
 from bayestab.tables.reading.options import Options
 from bayestab.tables.reading.sheet import MAX_VALUES, SHORT, Column, Sheet, too_many_values
 from bayestab.tables.reading.spelling import text_of
@@ -58,7 +60,7 @@ def _read_parquet(path: Path, name: str, options: Options, whole: bool) -> Sheet
             short = file.metadata.num_rows <= SHORT
             kept = [column for column in names if whole or short or options.needs(column)]
             if not short:
-                _refuse_identifiers(_from_arrow(next(file.iter_batches(SHORT))), name, options)
+                _judge_top(_from_arrow(next(file.iter_batches(SHORT))), name, options)
         # Text that is read as a dictionary takes a fraction of the memory.
         coded = [] if whole or short else list(filter(options.is_category, kept))
         with pyarrow.parquet.ParquetFile(path, read_dictionary=coded) as file:
@@ -73,11 +75,16 @@ def _read_labelled(path: Path, name: str, options: Options, whole: bool) -> Shee
     import pyreadstat
 
     stata = path.suffix.lower() == ".dta"
+    read = partial(pyreadstat.read_dta if stata else pyreadstat.read_sav, encoding=options.encoding)
     try:
-        if stata:
-            frame, about = pyreadstat.read_dta(path, encoding=options.encoding)
-        else:
-            frame, about = pyreadstat.read_sav(path, encoding=options.encoding, user_missing=True)
+        about = read(path, metadataonly=True)[1]
+        n_rows = about.number_rows or 0  # an SPSS file need not say
+        _limit_rows(n_rows, name)
+        kept = names = about.column_names
+        if n_rows > SHORT:
+            kept = [column for column in names if whole or options.needs(column)] or names[:1]
+            _judge_top(read(path, usecols=kept, row_limit=2 * MAX_VALUES)[0], name, options)
+        frame, about = read(path, usecols=kept, **({} if stata else {"user_missing": True}))
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         raise _damaged(name, "Stata" if stata else "SPSS") from error
     sheet = _sheet(frame, name, options, whole)
@@ -86,7 +93,9 @@ def _read_labelled(path: Path, name: str, options: Options, whole: bool) -> Shee
         _labelled(column, labels.get(column.header, {}), missing.get(column.header, []), stata)
         for column in sheet.columns
     ]
-    return replace(sheet, columns=columns)
+    return replace(
+        sheet, columns=columns, unread=[*sheet.unread, *(n for n in names if n not in kept)]
+    )
 
 
 def _labelled(
@@ -115,12 +124,15 @@ def _limit_rows(n: int, source: str) -> None:
         )
 
 
-def _refuse_identifiers(top: pd.DataFrame, source: str, options: Options) -> None:
+def _judge_top(top: pd.DataFrame, source: str, options: Options) -> None:
     """Judge a long source by its first rows, before the rest takes time and memory."""
-    for header, cells in top.items():
-        name = text_of(header)
-        if options.is_category(name) and len(_column(header, cells, False).values) > MAX_VALUES + 1:
-            raise too_many_values(source, name)
+    columns = [
+        _column(h, cells, False) for h, cells in top.items() if options.is_category(text_of(h))
+    ]
+    for column in columns:
+        if len(column.values) > MAX_VALUES + 1:
+            raise too_many_values(source, column.name)
+    limit_first_rows(source, columns, options)
 
 
 def _sheet(frame: pd.DataFrame, source: str, options: Options, whole: bool) -> Sheet:
@@ -128,7 +140,7 @@ def _sheet(frame: pd.DataFrame, source: str, options: Options, whole: bool) -> S
         raise InputError(f"{source}: there are no rows of data.")
     _limit_rows(len(frame), source)
     if len(frame) > SHORT:
-        _refuse_identifiers(frame.head(SHORT), source, options)
+        _judge_top(frame.head(SHORT), source, options)
     index, heads = frame.index, frame.columns
     headed = any(name is not None for name in heads.names) or heads.nlevels > 1
     # Mere row numbers say nothing, unless the columns too are headed as a crosstab's are.

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayestab.tables.errors import InputError
+from bayestab.tables.reading.limits import MAX_REPORTS, MAX_VARIABLES, limit_first_rows
 from bayestab.tables.reading.options import Options
 from bayestab.tables.reading.sheet import (
     MAX_VALUES,
@@ -24,6 +25,9 @@ from bayestab.tables.reading.spelling import number, text_of
 BLOCK = 500
 """Rows are taken this many at a time: few enough to stay in the processor's cache."""
 
+GLANCE = 1000
+"""A source of many columns is judged by this many rows, if it is too long to be a crosstab."""
+
 type Row = list[Any]
 type Block = tuple[list[Row], Codes]
 """Rows, and the line on which each starts."""
@@ -31,18 +35,22 @@ type Block = tuple[list[Row], Codes]
 
 def read_grid(blocks: Iterator[Block], source: str, options: Options, whole: bool) -> Sheet:
     """Find the header, and code the columns below it."""
-    rows, lines = _top(blocks)
-    short = len(rows) <= SHORT
+    rows, lines = _top(blocks, 2 * GLANCE + (options.header_line or 0))
     at, width, spanner = find_header(rows, lines, source, options.header_line)
     header = [*rows[at], *[""] * width][:width]
     names = [text_of(cell) for cell in header]
+    if width > MAX_VARIABLES and len(rows) > at + 1.5 * GLANCE:
+        full = [row for row in rows[at + 1 : at + GLANCE] if len(row) >= width]
+        limit_first_rows(source, map(Column.of, header, zip(*full, strict=False)), options)
+    rows, lines = _top(chain([(rows, lines)], blocks), SHORT)
+    short = len(rows) <= SHORT
     kept = [i for i in range(width) if whole or short or options.needs(names[i])] or [0]
     end = footnotes_start(rows, at) if short else len(rows)
 
     values: dict[int, dict[Any, int]] = {i: defaultdict(count().__next__) for i in kept}
     codes: dict[int, list[Codes]] = {i: [] for i in kept}
     categories = [i for i in kept if not short and options.is_category(names[i])]
-    all_lines, blank_lines = [], []
+    all_lines, blank_lines, n_rows, next_look = [], [], 0, 0
     for n, (block, starts) in enumerate(chain([(rows[at + 1 : end], lines[at + 1 : end])], blocks)):
         if n == 0 or set(map(len, block)) != {width} or not all(map(any, block)) or header in block:
             block, starts, blank = _squared(block, starts, header, source)
@@ -54,6 +62,10 @@ def read_grid(blocks: Iterator[Block], source: str, options: Options, whole: boo
         for i in categories:
             if len(values[i]) > MAX_VALUES:
                 raise too_many_values(source, names[i])
+        if (n_rows := n_rows + len(block)) > next_look:
+            so_far = (Column(header[i], [*values[i]], np.concatenate(codes[i])) for i in categories)
+            limit_first_rows(source, so_far, options)
+            next_look = 2 * n_rows + MAX_REPORTS
 
     lines = np.concatenate(all_lines)
     if len(lines) == len(blank_lines):
@@ -73,14 +85,14 @@ def read_grid(blocks: Iterator[Block], source: str, options: Options, whole: boo
     )
 
 
-def _top(blocks: Iterator[Block]) -> Block:
-    """All the rows of a short source, or the first ones of a long source."""
+def _top(blocks: Iterator[Block], most: int) -> Block:
+    """All the rows, or enough blocks to show that there are more than `most`."""
     rows: list[Row] = []
     lines: list[Codes] = [np.zeros(0, dtype=np.int32)]
     for block, starts in blocks:
         rows += block
         lines.append(starts)
-        if len(rows) > SHORT:
+        if len(rows) > most:
             break
     return rows, np.concatenate(lines)
 

@@ -39,7 +39,8 @@ def read_text(data: bytes | str, source: str, options: Options, whole: bool) -> 
 
 
 def _open(data: bytes, options: Options) -> TextIO:
-    if (encoding := options.encoding) is None:
+    # The library decodes a file whole, several times over, which plain text is spared.
+    if (encoding := options.encoding or ("ascii" if data.isascii() else None)) is None:
         # Short labels are too little text to be judged as language, so any strict decoding will do.
         matches = charset_normalizer.from_bytes(
             data, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False

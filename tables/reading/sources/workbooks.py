@@ -1,10 +1,11 @@
 """Excel and OpenDocument workbooks."""
 
+import math
 import re
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import python_calamine as calamine
@@ -18,16 +19,25 @@ MAX_UNPACKED_BYTES = 500 * 2**20
 MAX_RANGE_CELLS = 30_000_000
 
 _RANGE_END = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')
+_SPANNED = re.compile(rb'number-rows-spanned="(?!1")')
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*>')
 
 
 def read_workbook(path: Path, name: str, options: Options, whole: bool) -> Sheet:
+    merges = path.suffix.lower() != ".ods"  # calamine cannot tell which of its cells are merged
     try:
         _limit_size(path, name)
+        if not merges:
+            _refuse_merged_rows(path, name)
         with calamine.CalamineWorkbook.from_path(path) as book:
-            sheet = _choose(book, name, options.sheet)
+            sheet = _choose(book, name, options.sheet, merges)
             source = f"{name} (sheet {sheet.name!r})" if len(book.sheet_names) > 1 else name
-            rows = _rows(sheet)
+            if math.prod(last + 1 for last in sheet.end or ()) > MAX_RANGE_CELLS:
+                raise _too_wide(name)
+            rows = _rows(sheet, merges)
     except (calamine.CalamineError, zipfile.BadZipFile, zlib.error) as error:
+        if "Cell limit exceeded" in str(error):  # calamine's own, which is higher
+            raise _too_wide(name) from error
         raise InputError(
             f"{name}: the workbook cannot be opened ({' '.join(str(error).split())}). Save it "
             "again without a password, or as CSV."
@@ -48,13 +58,40 @@ def _limit_size(path: Path, name: str) -> None:
                 f"{MAX_UNPACKED_BYTES // 2**20} MB. Save the sheet as CSV."
             )
         for part in archive.namelist():
-            with archive.open(part) as file:
-                end = _RANGE_END.search(file.read(4096))
-            if end and _column_number(end[1]) * int(end[2]) > MAX_RANGE_CELLS:
-                raise InputError(
-                    f"{name}: a sheet reaches cell {(end[1] + end[2]).decode()}, past the limit of "
-                    f"{MAX_RANGE_CELLS:,} cells. Copy the table alone to a new workbook."
-                )
+            if part.startswith("xl/worksheets/") and part.endswith(".xml"):
+                with archive.open(part) as file:
+                    _limit_sheet(file, name)
+
+
+def _limit_sheet(file: IO[bytes], name: str) -> None:
+    """Go by the range that a sheet declares. Some programs declare none, and there by its cells."""
+    width = height = 0
+    while chunk := file.read(2**20):
+        declared = _RANGE_END.findall(chunk)
+        if cells := declared or _FILLED_CELL.findall(chunk):
+            width = max(width, *map(_column_number, {letters for letters, _ in cells}))
+            height = max(height, int(cells[-1][1]))
+        if width * height > MAX_RANGE_CELLS:
+            raise _too_wide(name)
+        if declared:
+            return
+
+
+def _refuse_merged_rows(path: Path, name: str) -> None:
+    """In an OpenDocument sheet, the rows below a merged label would be read as unobserved."""
+    with zipfile.ZipFile(path) as archive:
+        if "content.xml" in archive.namelist() and _SPANNED.search(archive.read("content.xml")):
+            raise InputError(
+                f"{name}: a cell is merged over several rows, which cannot be read from this "
+                "format. Save the workbook as .xlsx."
+            )
+
+
+def _too_wide(name: str) -> InputError:
+    return InputError(
+        f"{name}: a sheet's used range passes the limit of {MAX_RANGE_CELLS:,} cells. Copy the "
+        "table alone to a new workbook."
+    )
 
 
 def _column_number(letters: bytes) -> int:
@@ -62,16 +99,16 @@ def _column_number(letters: bytes) -> int:
 
 
 def _choose(
-    book: calamine.CalamineWorkbook, name: str, wanted: str | None
+    book: calamine.CalamineWorkbook, name: str, wanted: str | None, merges: bool
 ) -> calamine.CalamineSheet:
     """The sheet that the user named, or the first visible one. A single column comes last."""
     if wanted is not None:
         if wanted not in book.sheet_names:
             known = listing(book.sheet_names)
             raise InputError(f"{name}: there is no sheet {wanted!r}. Choose from {known}.")
-        return book.get_sheet_by_name(wanted, load_merged_cells=True)
+        return book.get_sheet_by_name(wanted, load_merged_cells=merges)
     sheets = (
-        book.get_sheet_by_name(about.name, load_merged_cells=True)
+        book.get_sheet_by_name(about.name, load_merged_cells=merges)
         for about in book.sheets_metadata
         if about.visible == calamine.SheetVisibleEnum.Visible
         and about.typ == calamine.SheetTypeEnum.WorkSheet
@@ -86,17 +123,13 @@ def _choose(
     return sheet
 
 
-def _rows(sheet: calamine.CalamineSheet) -> list[Row]:
+def _rows(sheet: calamine.CalamineSheet, merges: bool) -> list[Row]:
     """The cells from row 1 on. Errors keep their text, and a merged label fills its rows."""
     left = sheet.start[1] if sheet.start else 0
     rows: list[Any] = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     for row in rows:
         row[:] = [x.value if isinstance(x, calamine.CellError) else x for x in row[left:]]
-    try:
-        merged = sheet.merged_cell_ranges
-    except calamine.MergedCellsNotSupported:
-        merged = []
-    for (top, column), (bottom, _) in merged:
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if merges else ():
         if top < len(rows) and 0 <= (i := column - left) < len(rows[top]):
             for row in rows[top + 1 : bottom + 1]:
                 row[i] = rows[top][i] if any(cell != "" for cell in row) else ""
