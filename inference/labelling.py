@@ -1,7 +1,7 @@
 """Labels for posterior draws: from arrays to the DataTree that ArviZ reads."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -25,8 +25,11 @@ type Named = tuple[str, NDArray[Any], Axes]
 
 RESERVED = {"chain", "draw", "sample", "theta"}
 
-# How the statistics of the strata's independent runs combine. The rest take the worst.
-ADDITIVE = {"energy", "lp", "n_steps"}
+# How the statistics of the strata's independent runs combine. For the rest the largest is worst.
+COMBINED: dict[str, Callable[..., Any]] = {
+    **dict.fromkeys(["energy", "lp", "n_steps"], np.sum),
+    **dict.fromkeys(["acceptance_rate", "step_size"], np.min),
+}
 
 
 def free_name(name: str, table: Table) -> str:
@@ -58,6 +61,21 @@ def report_axis(table: Table, reports: Sequence[Any]) -> Axes:
     return {free_name("report", table): [table.spell(report) for report in reports]}
 
 
+def theta_by_cell(tree: xr.DataTree, table: Table) -> FloatArray:
+    """A fit's theta as (chain, draw, cell). It goes by the labels, which a user may have sorted."""
+    try:
+        theta = (
+            tree["posterior"]
+            .dataset["theta"]
+            .sel({k: list(v) for k, v in table_axes(table).items()})
+        )
+        return theta.transpose("chain", "draw", *table.variables).values[..., table.support]
+    except (KeyError, ValueError):
+        raise InputError(
+            "This needs theta in every cell, as fit returned it. Select draws, but no levels."
+        ) from None
+
+
 def to_datatree(fit: "Fit") -> xr.DataTree:
     model, table = fit.model, fit.model.table
     for name in (name for name in table.variables if "/" in name):
@@ -79,7 +97,7 @@ def to_datatree(fit: "Fit") -> xr.DataTree:
         stats: list[Named] = []
         for name in sampled[0]:
             each = np.array([part[name] for part in sampled])
-            stats.append((name, each.sum(axis=0) if name in ADDITIVE else each.max(axis=0), {}))
+            stats.append((name, COMBINED.get(name, np.max)(each, axis=0), {}))
         groups["sample_stats"] = dataset(stats, table)
     tree = xr.DataTree.from_dict(groups)
     tree.attrs = {

@@ -60,6 +60,9 @@ def for_spreadsheets(frame: "pd.DataFrame") -> "pd.DataFrame":
     safe = frame.rename(columns=_as_text)
     for i, dtype in enumerate(frame.dtypes):
         column = frame.iloc[:, i]
-        if dtype.kind == "O" and any(_as_text(value) is not value for value in column.unique()):
+        if dtype.kind not in "OU":  # Arrow's text is of the second kind
+            continue
+        cells = column.array if dtype.name == "object" else column.unique()  # lists have no hash
+        if any(isinstance(cell, str) and FORMULA.match(cell) for cell in cells):
             safe.isetitem(i, column.map(_as_text).array)
     return safe

@@ -57,7 +57,10 @@ class Moments:
     @property
     def covariance(self) -> FloatArray:
         if len(self.mean) > MAX_COVARIANCE_CELLS:
-            raise InputError(f"A covariance matrix is limited to {MAX_COVARIANCE_CELLS:,} cells.")
+            raise InputError(
+                f"A covariance matrix is limited to {MAX_COVARIANCE_CELLS:,} cells. Use the method "
+                "linear for the variance of a weighted sum."
+            )
         return np.array([self._times_covariance(row) for row in np.eye(len(self.mean))])
 
     def _times_covariance(self, weights: FloatArray) -> FloatArray:
@@ -243,11 +246,11 @@ def summarise(idata: "xr.DataTree | Estimate", estimands: Estimands) -> "pd.Data
     """Summarise estimands over the draws that `fit` or `estimate` returned, a row for each."""
     import pandas as pd
 
+    from bayestab.inference.labelling import theta_by_cell
+
     idata = idata.idata if isinstance(idata, Estimate) else idata
     model = model_of(idata)
-    table = model.theta_table
-    theta = idata["posterior"]["theta"].transpose("chain", "draw", *table.variables).values
-    draws = Draws(idata.attrs["method"], theta[..., table.support])
+    draws = Draws(idata.attrs["method"], theta_by_cell(idata, model.theta_table))
     fitted = Fit(model, (draws,), int(idata.attrs["seed"]))
     rows = [vars(summary_of(fitted, e, name)) for name, e in named_estimands(estimands, model)]
     return pd.DataFrame(rows).set_index("name").dropna(axis=1, how="all")

@@ -18,6 +18,7 @@ from bayestab.inference.record import Model
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import MAX_VALUES, Run, fresh_seed
 from bayestab.inference.sampling.importance import MAX_PARETO_K, smooth
+from bayestab.inference.sensitivity.power import log_prior_of
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.incomplete.priors import GeneralisedPrior
 from bayestab.models.marginal import MarginalModel
@@ -125,6 +126,7 @@ def predictive(
     `count` of every possible report. `log_likelihood` holds the log probability of each unit's
     report, the mechanism included, so that `az.loo` leaves out one unit at a time. It is left out
     if it would pass 100 million values; `compare` gives the same LOO for any number of units.
+    `log_prior` is for `az.psense`, and is left out if a cell has underflowed to zero.
     """
     require_all_units(model, "predict them")
     seed = fresh_seed(seed)
@@ -138,6 +140,8 @@ def predictive(
     tree["observed_data"] = dataset([("count", counts.astype(int), reports)], table, leading=0)
     for group, source in (("prior_predictive", prior_joints), ("posterior_predictive", joints)):
         tree[group] = dataset([("count", _simulate(model, source, run.rng), reports)], table)
+    if np.isfinite(log_prior := log_prior_of(fitted, joints)).all():
+        tree["log_prior"] = dataset([("theta", log_prior, {})], table)
     if table.n * run.total <= MAX_VALUES:
         units = np.repeat(log_chances, counts[counts > 0].astype(int), axis=-1)
         unit = free_name("unit", table)

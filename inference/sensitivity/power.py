@@ -105,11 +105,18 @@ def log_terms(
         used = [units_used(table, model.mechanism).reports for table in tables]
         given = [(r, t[..., r.cells]) for r, t in zip(used, recorded_theta(fitted), strict=True)]
     log_likelihood = sum(xlogy(r.counts, r.by_report(mu)).sum(axis=-1) for r, mu in given)
-    if is_paper:
+    return fitted, log_prior_of(fitted, joints), np.asarray(log_likelihood)
+
+
+@np.errstate(all="ignore")
+def log_prior_of(fitted: Fit, joints: Sequence[FloatArray]) -> FloatArray:
+    """The whole log prior at each (chain, draw), given mu in each stratum."""
+    model, tables = fitted.model, fitted.model.table.strata.values()
+    if isinstance(model, CensoredModel) and model.is_paulino_pereira:
         terms = [_log_prior_of_pairs(model, t, mu) for t, mu in zip(tables, joints, strict=True)]
     else:
         terms = [log_prior_of_theta(model, fitted.theta), *_other_log_priors(fitted, joints)]
-    return fitted, np.sum(terms, axis=0), np.asarray(log_likelihood)
+    return np.asarray(np.sum(terms, axis=0))
 
 
 def _sense(values: FloatArray, log_term: FloatArray) -> FloatArray:

@@ -57,9 +57,23 @@ def _whitened(model: MarginalModel, hypothesis: Hypothesis | str | None) -> Tens
     for name, basis in bases.items():
         if basis.shape[1]:
             dim = scope.dim(f"{name}_coordinate", range(basis.shape[1]))
-            initval = None if start is None else start @ basis
-            x += pt.dot(basis, pm.Normal(scope.name(name), dims=dim, initval=initval))
+            x += pt.dot(
+                basis, _normal(scope.name(name), dim, None if start is None else start @ basis)
+            )
     return x
+
+
+def _normal(name: str, dim: str, start: FloatArray | None) -> Tensor:
+    """Standard normals. An `initval` would rule out `pm.do` and `pm.compute_log_likelihood`."""
+    if start is None:
+        return pm.Normal(name, dims=dim)
+    return pm.CustomDist(
+        name,
+        start,
+        dist=lambda start, size: pm.Normal.dist(size=size),
+        support_point=lambda rv, size, start: start,
+        dims=dim,
+    )
 
 
 def _start(model: MarginalModel) -> FloatArray | None:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from bayestab.inference.fit import Fit
+from bayestab.inference.labelling import theta_by_cell
 from bayestab.inference.record import model_of
 from bayestab.inference.sampling.draws import Draws
 from bayestab.inference.sensitivity.results import Framed
@@ -25,9 +26,8 @@ def table_of(source: Any) -> Table:
 def fit_of(source: Any) -> Fit:
     """The draws of an estimate, a Bayes factor, or the DataTree of a fit."""
     if "model" in getattr(source, "attrs", ()):
-        model, cells = model_of(source), source["posterior"]["theta"]
-        table = model.theta_table
-        theta = cells.transpose("chain", "draw", *table.variables).values[..., table.support]
+        model = model_of(source)
+        theta = theta_by_cell(source, model.theta_table)
         sampled = source["sample_stats"].items() if "sample_stats" in source else ()
         draws = Draws(source.attrs["method"], theta, stats={k: v.values for k, v in sampled})
         return Fit(model, (draws,), int(source.attrs["seed"]))

@@ -125,8 +125,15 @@ def test_margins_that_no_table_has_get_no_density_and_no_units():
 def test_sampling_starts_at_a_table_that_the_structural_zeros_allow():
     table = replace(square(), counts={}).with_structural_zeros(lambda x, y: y > x)
     model = MarginalModel(table).to_pymc()
-    start = np.concatenate([model.rvs_to_initial_values[model[name]] for name in ("psi", "omega")])
+    point = model.initial_point()
+    start = np.concatenate([point["psi"], point["omega"]])
     assert_allclose(Interpreter(model)(start)["theta"], table.support / 6)
+
+
+def test_a_graph_with_structural_zeros_can_be_transformed_by_pymc():
+    model = MarginalModel(square(hollow=True)).to_pymc()
+    null = pm.do(model, {"omega": np.zeros(len(model.coords["omega_coordinate"]))})
+    assert [variable.name for variable in null.free_RVs] == ["psi"]
 
 
 def test_hypothesis_that_the_structural_zeros_rule_out_is_refused():
