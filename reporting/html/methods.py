@@ -17,26 +17,28 @@ from bayestab.reporting.documents import phrases as say
 from bayestab.reporting.html.rendering import Item, References
 
 SOURCES = {
-    "Altham 1971": "Altham, P. M. E. (1971). The analysis of matched proportions. Biometrika 58.",
+    "Altham 1971": (
+        "Altham, P. M. E. (1971). The analysis of matched proportions. Biometrika 58, 561-576."
+    ),
     "Baviera, Consonni and La Rocca": (
         "Baviera, E., Consonni, G. and La Rocca, L. Bayesian analysis of matched categorical "
         "data. Poster."
     ),
     "Chen 1994": (
         "Chen, M.-H. (1994). Importance-weighted marginal Bayesian posterior density estimation. "
-        "Journal of the American Statistical Association 89."
+        "Journal of the American Statistical Association 89, 818-824."
     ),
     "Dickey, Jiang and Kadane 1987": (
         "Dickey, J. M., Jiang, J. M. and Kadane, J. B. (1987). Bayesian methods for censored "
         "categorical data. Journal of the American Statistical Association 82, 773-781."
     ),
     "Hoffman and Gelman 2014": (
-        "Hoffman, M. D. and Gelman, A. (2014). The No-U-Turn sampler. Journal of Machine Learning "
-        "Research 15."
+        "Hoffman, M. D. and Gelman, A. (2014). The No-U-Turn sampler: adaptively setting path "
+        "lengths in Hamiltonian Monte Carlo. Journal of Machine Learning Research 15, 1593-1623."
     ),
     "Meng and Wong 1996": (
         "Meng, X.-L. and Wong, W. H. (1996). Simulating ratios of normalizing constants via a "
-        "simple identity. Statistica Sinica 6."
+        "simple identity: a theoretical exploration. Statistica Sinica 6, 831-860."
     ),
     "Paulino and Pereira 1992": (
         "Paulino, C. D. M. and Pereira, C. A. B. (1992). Bayesian analysis of categorical data "
@@ -44,7 +46,7 @@ SOURCES = {
     ),
     "Vehtari et al. 2024": (
         "Vehtari, A., Simpson, D., Gelman, A., Yao, Y. and Gabry, J. (2024). Pareto smoothed "
-        "importance sampling. Journal of Machine Learning Research 25."
+        "importance sampling. Journal of Machine Learning Research 25(72), 1-58."
     ),
 }
 

@@ -63,10 +63,10 @@ def table(source: object) -> Figure:
     rows, columns = (_headings([r[s] for r in data.counts], data.levels[s]) for s in sides)
     if not cut or max(len(rows), len(columns)) > MAX_HEADINGS:
         return _margins(data, title)
+    k = min(len(data.by), cut)  # each stratum's incomplete rows stay with its complete ones
+    rows.sort(key=lambda row: list(map(positions, row[:k], data.levels)))
     counts = np.array([[data.counts.get(row + column, 0) for column in columns] for row in rows])
-    n_rows, n_columns = (math.prod(data.shape[side]) for side in sides)
-    complete = np.zeros(counts.shape, dtype=bool)
-    complete[:n_rows, :n_columns] = True
+    complete = np.array([[not Pattern.of(r + c).coarse for c in columns] for r in rows])
     room = max(0.32, 0.07 * len(f"{counts.max():,.0f}") + 0.1, min(1.0, 5.5 / len(columns)))
     height = 2.0 + min(0.5, max(0.26, 4 / len(rows))) * len(rows)
     figure, [axes] = chart(title, height, width=max(5.0, 2 + room * len(columns)))
@@ -75,6 +75,9 @@ def table(source: object) -> Figure:
         edges = np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5
         part = np.ma.masked_where(~chosen, counts)
         axes.pcolormesh(*edges, part, cmap=colours, norm=shade, edgecolor="white", linewidth=1)
+    for i in range(1, len(rows) * (k < cut)):
+        if rows[i][:k] != rows[i - 1][:k]:
+            axes.axhline(i - 0.5, color=INK, linewidth=1)
     for (i, j), count in np.ndenumerate(counts):
         impossible = rows[i] + columns[j] in data.structural_zeros
         if count or impossible or counts.size <= 100:

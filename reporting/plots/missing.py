@@ -61,7 +61,9 @@ def tipping_point(result: TippingPoint) -> Figure:
             axes.axvline(tip.odds_ratio, color=RED, ls="--", label=f"tips at {tip.odds_ratio:.3g}")
     for ratio in result.failed:
         bottom.plot(ratio, 0.5, "x", color=RED, label="the fit failed its checks")
-    bottom.xaxis.set_major_formatter(lambda ratio, _: "1 (MAR)" if ratio == 1 else f"{ratio:g}")
+    bottom.xaxis.set_major_formatter(
+        lambda ratio, _: "1 (MAR)" if ratio == 1 else f"{float(f'{ratio:.3g}'):g}"
+    )
     bottom.tick_params(which="minor", labelbottom=False)
     bottom.set_xticks(
         sorted(

@@ -22,6 +22,7 @@ from bayestab.reporting.plots.canvas import BLUE, BOUNDS, GREY, INK, MAX_ROWS, O
 from bayestab.reporting.plots.sources import fit_of
 from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError, position
+from bayestab.tables.table import Table
 
 MAX_PANELS = 9
 MAX_CELLS = 40
@@ -40,6 +41,12 @@ class _Quantity:
         return summarise_draws(self.name, self.posterior)
 
 
+def _cells_of(table: Table) -> str:
+    """The probabilities sum to one within each stratum, which a reader must be told."""
+    within = f", within each stratum of {', '.join(table.by)}" * bool(table.by)
+    return f"cells of {', '.join(table.variables[len(table.by) :])}{within}"
+
+
 def _quantities(fitted: Fit, estimands: Estimands) -> tuple[str, list[_Quantity]]:
     """The estimands; or else the cells; or, if those are many, each variable's margin."""
     model, rng = fitted.model, np.random.default_rng([fitted.seed, 3])
@@ -47,7 +54,7 @@ def _quantities(fitted: Fit, estimands: Estimands) -> tuple[str, list[_Quantity]
     prior = prior_cells(model, Run(rng, 5000 if len(table.cells) <= MAX_PANELS else 500))
     if not estimands and len(table.cells) <= MAX_CELLS:
         low, high = cell_bounds(table)
-        return f"cells of {', '.join(table.variables)}", [
+        return _cells_of(table), [
             _Quantity(
                 ", ".join(cell),
                 prior[..., j],
@@ -88,7 +95,8 @@ def prior_posterior(source: object, estimands: Estimands = ()) -> Figure:
 
 
 def _columns(n_panels: int) -> int:
-    return 2 if n_panels == 4 else min(n_panels, 3)
+    """Full rows where they are possible, which also keeps each stratum's panels together."""
+    return {4: 2, 8: 4}.get(n_panels, min(n_panels, 3))
 
 
 def _window(quantity: _Quantity) -> tuple[float, float]:
@@ -164,23 +172,23 @@ def differences(source: object, kind: str = "probability difference") -> Figure:
     position(
         kind, list(dict.fromkeys(e.kind for e in effects if e.level is not None)), "difference"
     )
-    groups: dict[str, dict[str, Summary]] = {}
+    groups: dict[tuple[str, ...], dict[str, Summary]] = {}
     for effect in (e for e in effects if e.kind == kind):
         where = [f"{name} = {x}" for name, x in zip(table.by, effect.stratum, strict=True)]
-        group = groups.setdefault(", ".join([" less ".join(effect.occasions), *where]), {})
+        group = groups.setdefault((" less ".join(effect.occasions), *where), {})
         group["up to " * kind.startswith("cumulative") + str(effect.level)] = effect.summary
     shown, columns = list(groups)[:24], min(len(groups), 2 if len(groups) == 4 else 3)
     rows, levels = math.ceil(len(shown) / columns), list(groups[shown[0]])
     title = f"{kind.capitalize()}s ({model.assumptions['prior']})"
     title += f": the first {len(shown)} of {len(groups)} comparisons" * (len(shown) < len(groups))
-    height = 1.2 + rows * (0.8 + canvas.ROW_HEIGHT * len(levels))
+    height = 1.2 + rows * (0.8 + canvas.ROW_HEIGHT * (len(levels) + len(table.by)))
     figure, panels = chart(title, height, rows, columns, sharex=True, sharey=True)
     for axes, name in zip(panels, shown, strict=False):
         axes.axvline(0, color=GREY, linewidth=1)
         figures = canvas.spans(list(groups[name].values()))
         canvas.intervals(axes, range(len(levels)), figures, canvas.MEDIAN_AND_HDI)
         canvas.name_rows(axes, levels, 28)
-        axes.set_title(canvas.wrapped(name, 78 // columns), fontsize=10)
+        axes.set_title("\n".join(canvas.wrapped(line, 78 // columns) for line in name), fontsize=10)
         axes.tick_params(labelbottom=True)
         axes.locator_params(axis="x", nbins=12 // columns)
     for axes in panels[len(shown) :]:
@@ -197,7 +205,7 @@ def mode(result: Mode) -> Figure:
     table = result.model.theta_table
     cells, theta = table.cells[:MAX_ROWS], result.theta[table.support][:MAX_ROWS]
     title = "Maximum likelihood" if result.maximum_likelihood else "Posterior mode"
-    title += f": cells of {', '.join(table.variables)}{canvas.first_of(len(table.cells))}"
+    title += f": {_cells_of(table)}{canvas.first_of(len(table.cells))}"
     figure, [axes] = chart(title, canvas.rows_height(len(cells)))
     axes.barh(range(len(cells)), theta, color=BLUE, height=0.6)
     canvas.name_rows(axes, [", ".join(cell) for cell in cells])

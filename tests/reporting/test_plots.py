@@ -191,3 +191,16 @@ def test_a_notebook_shows_a_plot_once_and_a_table_as_html():
     kinds = [[kind for out in cell.outputs for kind in out.get("data", ())] for cell in cells]
     assert [cell.count("image/png") for cell in kinds] == [0, 1, 0, 1]
     assert "text/html" in kinds[0]
+
+
+def test_each_stratums_rows_stay_together_and_its_probabilities_are_said_to_be_its_own():
+    rows = [(site, a, "x") for site in "ns" for a in ("x", "y", None)]
+    table = bt.Table(
+        ("site", "a", "b"), (("n", "s"), *[("x", "y")] * 2), dict.fromkeys(rows, 3), ("site",)
+    )
+    names = [tick.get_text() for tick in bt.plots.table(table).axes[0].get_yticklabels()]
+    assert names == [f"{site}, {a}" for site in "ns" for a in ("x", "y", "(missing)")]
+    model = bt.CensoredModel(table, "mar", prior_count=2)
+    for result in bt.mode(model), bt.estimate(model, seed=1):
+        title = result.plot().get_suptitle().replace("\n", " ")
+        assert title.endswith("cells of a, b, within each stratum of site")
