@@ -193,7 +193,10 @@ class Stratum:
         table = self.theta_table
         size = sum(np.prod([table.shape[v] - 1 for v in term]) for term in self.terms)
         if size * table.support.size > MAX_DESIGN:
-            raise InputError(f"The structure has {size:,} effects, too many for so many cells.")
+            raise InputError(
+                f"The structure has {size:,} effects in {table.support.size:,} cells, and the "
+                f"limit is {MAX_DESIGN:,} in all. Leave out interactions, or merge levels."
+            )
         root = np.hstack([term_root(table.shape, term) for term in self.terms])
         return np.asarray(root[table.support.ravel()] * np.sqrt(self.model.variance))
 

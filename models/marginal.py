@@ -84,7 +84,10 @@ class MarginalModel(Displayed):
         low, high = VARIANCE_RANGE
         for value in self.variances.values():
             if not low <= positive(value, "The variance") <= high:
-                raise InputError(f"The variance must lie between {low:g} and {high:g}.")
+                raise InputError(
+                    f"The variance must lie between {low:g} and {high:g}, and is {value:g}. Give "
+                    "one in that range, or leave it at its default."
+                )
         if self.hypothesis:
             self.split(self.hypothesis)
         for data in self.data if self.is_informative else ():

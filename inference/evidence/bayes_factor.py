@@ -27,6 +27,7 @@ from bayestab.inference.fit import Fit
 from bayestab.inference.regions.posterior import weigh_region
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Run, fresh_seed
+from bayestab.inference.sampling.gaussian import limit_dense
 from bayestab.inference.sampling.importance import LogEstimate
 from bayestab.inference.sampling.marginal import resolve_method, sample_marginal
 from bayestab.models.marginal import MarginalModel
@@ -88,6 +89,8 @@ def bayes_factor(
         stated = model.variance is not None or contrast_variance is not None
         if calibrate and stated:
             raise InputError("Give a variance or a calibration, not both.")
+        if model.models_reports and (method == "nuts" or not model.is_informative):
+            limit_dense(comparison.full.density)  # now, and not after a long calibration
         if not stated:
             calibration = calibrate_variance(model, hypothesis, calibrate or "contrast", target)
             comparison = with_variance(comparison, calibration.rule, calibration.variance)

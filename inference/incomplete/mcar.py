@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 from scipy.special import gammaln
 from scipy.stats import multivariate_t
@@ -51,7 +52,9 @@ class Rates:
         reports, has_rate = table.reports, reporting.rate_of >= 0
         loads = np.zeros((reports.n_cells, reporting.n_rates))
         loads[reporting.cells[has_rate], reporting.rate_of[has_rate]] = 1
-        distinct, row_of = np.unique(loads, axis=0, return_inverse=True)
+        bits = np.packbits(loads > 0, axis=1)  # which sort far sooner than the rows themselves
+        _, firsts, row_of = np.unique(bits, axis=0, return_index=True, return_inverse=True)
+        distinct = loads[firsts]
         firsts = reports.starts[:-1]
         rate = reporting.rate_of[reporting.entries(reports)[firsts]]
         rows, whole = row_of[reports.cells[firsts]], rate < 0
@@ -61,7 +64,7 @@ class Rates:
 
     def blocks(self) -> Iterator["Rates"]:
         """The independent factors, as where some variables are always observed."""
-        count, block = connected_components(self.loads.T @ self.loads)
+        count, block = connected_components(csr_array(self.loads.T) @ csr_array(self.loads))
         for chosen in block == np.arange(count)[:, None]:
             rows = self.loads[:, chosen].any(axis=1)
             yield Rates(self.loads[rows][:, chosen], self.incomplete[chosen], self.complete[rows])
@@ -90,8 +93,6 @@ class Rates:
         if len(self.loads) == 1:
             shapes = np.append(self.incomplete, self.complete) + 1
             return LogEstimate(float(gammaln(shapes).sum() - gammaln(shapes.sum())), 0.0)
-        if len(self.incomplete) > MAX_LINKED_RATES:
-            raise _too_many(len(self.incomplete), MAX_LINKED_RATES)
         rates, covariance = self.centre
         mean, slope = np.cbrt(rates), rates ** (-2 / 3) / 3
         covariance = covariance * np.outer(slope, slope)
@@ -193,7 +194,7 @@ def mcar_bayes_factor(table: Table, *, mcse: float = 0.02, seed: int | None = No
     The G-squared test of the same hypothesis comes with it. Neither can test MAR itself.
     """
     check_table(table)
-    classical, seed, mcse = mcar_test(table), fresh_seed(seed), positive(mcse, "The MCSE")
+    seed, mcse = fresh_seed(seed), positive(mcse, "The MCSE")
     null: list[Rates] = []
     wider: list[Rates] = []
     for stratum in table.strata.values():
@@ -203,6 +204,9 @@ def mcar_bayes_factor(table: Table, *, mcse: float = 0.02, seed: int | None = No
         if mar.n_rates > mcar.n_rates:
             null.extend(Rates.of(stratum, mcar).blocks())
             wider.extend(Rates.of(stratum, mar).blocks())
-    rng, each = np.random.default_rng(seed), mcse / math.sqrt(2)
+    for rates in wider:
+        if len(rates.loads) > 1 and len(rates.incomplete) > MAX_LINKED_RATES:
+            raise _too_many(len(rates.incomplete), MAX_LINKED_RATES)
+    classical, rng, each = mcar_test(table), np.random.default_rng(seed), mcse / math.sqrt(2)
     total = _log_evidence(null, each, rng) - _log_evidence(wider, each, rng)
     return McarEvidence(table, total.value, total.mcse, classical, seed)

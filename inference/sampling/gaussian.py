@@ -57,17 +57,21 @@ class Gaussian:
         return Gaussian(self.colour(mean), self.root @ change)
 
 
+def limit_dense(density: Density) -> None:
+    if (size := len(density.start)) > MAX_DENSE:
+        raise InputError(
+            f"This model has {size:,} parameters, and the limit for this method is {MAX_DENSE:,}. "
+            "Name fewer variables with --variables, or choose another --method or --mechanism."
+        )
+
+
 def laplace(density: Density) -> Gaussian:
     """The mode, by damped Newton steps, and the curvature around it.
 
     Curvature is a difference of gradients over half a standard deviation, so a kink or a flat
     tail at the mode gives a scale that still suits the bulk of the posterior.
     """
-    if (size := len(density.start)) > MAX_DENSE:
-        raise InputError(
-            f"This model has {size:,} parameters, and the limit for this method is {MAX_DENSE:,}. "
-            "Name fewer variables with --variables, or choose another --method or --mechanism."
-        )
+    limit_dense(density)
     x, root = density.start, 0.01 * np.eye(len(density.start))
     value, gradient = density(x)
     if not np.isfinite(value):

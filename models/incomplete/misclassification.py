@@ -149,7 +149,10 @@ class Recording:
         hidden = [error.variable for error in self.errors if not error.validated_by]
         shape = (*table.shape, *[sizes[name] for name in hidden])
         if np.prod(shape, dtype=float) > MAX_CELLS:
-            raise InputError(f"The true and recorded levels make over {MAX_CELLS:,} combinations.")
+            raise InputError(
+                f"The true and recorded levels make over {MAX_CELLS:,} combinations. Name fewer "
+                "variables with --variables, or merge levels."
+            )
         grid = np.indices(shape).reshape(len(shape), -1)
         recorded = dict(zip(table.variables, grid, strict=False))
         true = recorded | dict(zip(hidden, grid[len(sizes) :], strict=True))

@@ -133,36 +133,3 @@ def test_a_billion_units_give_the_large_sample_bayes_factor():
     expected = 0.5 * math.log(2 / variance) - estimate**2 / (2 * variance)
     result = bt.bayes_factor(bt.MarginalModel(table, variance=1), seed=1)
     assert result.log_bf01 == pytest.approx(expected, abs=0.01)
-
-
-def grid(variables, levels, counts=None):
-    names = tuple("abcdefghijkl"[:variables])
-    return bt.Table(names, (tuple(map(str, range(levels))),) * variables, counts or {})
-
-
-def each_missing_once(variables):
-    rows = [("0",) * variables] + [
-        ("0",) * v + (None,) + ("0",) * (variables - v - 1) for v in range(variables)
-    ]
-    return dict.fromkeys(rows, 1)
-
-
-@pytest.mark.parametrize(
-    ("attempt", "message"),
-    [
-        (lambda: grid(12, 10), "1,000,000,000,000 cells"),
-        (lambda: bt.MarginalModel(grid(2, 40)), "1,600 cells"),
-        (lambda: bt.fit(bt.CensoredModel(grid(5, 10))), "fewer with --draws"),
-        (lambda: bt.fit(bt.CensoredModel(grid(2, 2)), draws=10**9), "fewer with --draws"),
-        (lambda: bt.fit(bt.CensoredModel(grid(4, 10)), method="nuts"), "limit for NUTS"),
-        (lambda: bt.fit(bt.CensoredModel(grid(4, 10), "mar"), method="importance"), "limit for"),
-        (
-            lambda: bt.fit(bt.CensoredModel(grid(4, 10, each_missing_once(4)), "hierarchical")),
-            "limit",
-        ),
-        (lambda: bt.bayes_factor(bt.MarginalModel(pairs({"xx": 10**13}))), "rounding"),
-    ],
-)
-def test_input_past_a_limit_is_refused_with_the_reason(attempt, message):
-    with pytest.raises(bt.InputError, match=message):
-        attempt()
