@@ -114,7 +114,7 @@ def _censored_variables(model: CensoredModel, parts: Sequence[Draws]) -> Iterato
     for name, kind in ("latent_counts", np.int64), ("theta_recorded", np.float64):
         if name in parts[0].extras:
             each = [part.extras[name] for part in parts]
-            values = np.concatenate(each, axis=-1, dtype=kind, casting="unsafe")
+            values: NDArray[Any] = np.concatenate(each, axis=-1, dtype=kind, casting="unsafe")
             yield name, table.spread(values), table_axes(table)
     for i, error in enumerate(model.misclassification):
         rates = np.stack([part.extras[f"error_rate_{i}"] for part in parts], axis=2)
