@@ -21,7 +21,7 @@ NAMES = (
     "uniform-association, linear-shift, same-shift, increasing, decreasing or equivalence"
 )
 TARGET_HELP = (
-    "The BF01 that perfect data should give. By default a tenth of the units, from 3 to 100, for "
+    "The BF01 that perfect data should give. By default a tenth of the units, from 5 to 100, for "
     "the contrast rule, and 100 for the common one."
 )
 

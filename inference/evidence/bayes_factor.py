@@ -61,7 +61,7 @@ def bayes_factor(
         calibrate: How to choose the variance so that data which fit the hypothesis perfectly
             give BF01 = `target`. "contrast" scales only what the hypothesis sets to zero, and is
             the default if the model states no variance. "common" is the poster's one variance.
-        target: That Bayes factor. By default it is a tenth of the units, kept between 3 and 100,
+        target: That Bayes factor. By default it is a tenth of the units, kept between 5 and 100,
             for "contrast", and 100 for "common".
         contrast_variance: The variance of what the hypothesis sets to zero, in place of a rule.
         method: "nuts" or "importance". The default is NUTS, except that regions and structural

@@ -21,7 +21,7 @@ from bayestab.tables.table import Table
 
 log = logging.getLogger("bayestab")
 
-LEAST_TARGET = 3.0
+LEAST_TARGET = 5.0  # at 3, four discordant pairs in 20 are strong evidence against homogeneity
 WIDEST_COMMON = 1000.0
 TOLERANCE = 0.005
 
@@ -40,7 +40,7 @@ def _telling_units(model: MarginalModel, hypothesis: Hypothesis) -> float:
 
 
 def default_target(model: MarginalModel, hypothesis: Hypothesis, rule: str) -> float:
-    """The poster's 100 for the poster's rule, and else a tenth of the units, from 3 to 100.
+    """The poster's 100 for the poster's rule, and else a tenth of the units, from 5 to 100.
 
     A small sample can reach 100 only against an alternative of huge differences, and would then
     strongly support a hypothesis that is false by a merely large one.

@@ -121,7 +121,7 @@ def _test(result: BayesFactor) -> Iterator[str]:
         if rule.is_lowered:
             yield (
                 "That aim is a tenth of the units under test, counted on the occasion that has "
-                "fewest, and kept between 3 and 100."
+                "fewest, and kept between 5 and 100."
             )
     yield _sampler(result.method, result.model)
 

@@ -37,9 +37,9 @@ def fifty():
 
 
 @pytest.mark.parametrize(
-    ("n", "target"), [(0, 3), (20, 3), (50, 5), (300, 30), (1000, 100), (10**6, 100)]
+    ("n", "target"), [(0, 5), (20, 5), (80, 8), (300, 30), (1000, 100), (10**6, 100)]
 )
-def test_the_target_is_a_tenth_of_the_units_from_3_to_100_but_the_posters_is_100(n, target):
+def test_the_target_is_a_tenth_of_the_units_from_5_to_100_but_the_posters_is_100(n, target):
     table = table_of(np.round(n * PERFECT))
     assert (target_of(table), target_of(table, rule="common")) == (target, 100)
 
@@ -54,12 +54,12 @@ def test_the_units_are_those_of_the_occasion_that_has_fewest():
 
 
 def test_only_the_strata_under_test_count():
-    sizes = {"small": 10, "large": 200}
+    sizes = {"small": 15, "large": 200}
     counts = {(site, a, b): n for site, n in sizes.items() for a in "xy" for b in "xy"}
     levels = tuple(sizes), ("x", "y"), ("x", "y")
     table = bt.Table(("site", "before", "after"), levels, counts, by=("site",))
-    assert target_of(table) == 84
-    assert target_of(table, bt.Homogeneity().within("small")) == 4
+    assert target_of(table) == 86
+    assert target_of(table, bt.Homogeneity().within("small")) == 6
 
 
 def test_a_perfect_small_table_gives_its_target_and_says_that_it_proves_nothing(fifty):
@@ -71,10 +71,14 @@ def test_a_perfect_small_table_gives_its_target_and_says_that_it_proves_nothing(
 
 def test_twenty_units_do_not_strongly_support_margins_that_differ_by_fifteen_points():
     counts = [[2, 1, 4], [1, 4, 1], [1, 1, 5]]
-    assert weighed(counts).bf01 < 3
+    assert weighed(counts).bf01 < 5
     earlier = weighed(counts, target=100)
     assert earlier.bf01 > 10
     assert "the default for" not in words(earlier)
+
+
+def test_four_discordant_pairs_are_not_strong_evidence_against_homogeneity():
+    assert weighed([[8, 4], [0, 8]]).bf01 > 0.1  # the exact McNemar p is 0.125
 
 
 @pytest.mark.parametrize(
