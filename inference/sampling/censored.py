@@ -1,7 +1,5 @@
 """Choosing and running the sampler for one stratum of a censored model."""
 
-from typing import cast
-
 import numpy as np
 
 from bayestab.inference.exact.draws import allocate, normalise, sample_stages
@@ -65,17 +63,15 @@ def _under_mar(stratum: Stratum, method: str | None, run: Run) -> Draws:
 def _filled_by_nuts(stratum: Stratum, run: Run) -> Draws:
     """NUTS is quickest on a MAR table of middling size with no nearly empty cell."""
     from bayestab.inference.sampling.nuts import LADDER, NEARLY_INDEPENDENT, Nuts
-    from bayestab.models.densities.posterior import filled_posterior
-    from bayestab.models.densities.structures import Bent
+    from bayestab.models.densities.likelihoods import Ignorable
+    from bayestab.models.densities.posterior import Posterior, filled_posterior
 
     density = filled_posterior(stratum)
-    bent = cast(Bent, density.structure)
+    prior = Posterior(density.structure, Ignorable.empty(len(density.start)))
 
     def read(x: FloatArray) -> tuple[FloatArray, dict[str, FloatArray]]:
-        theta = np.empty_like(x)
-        for chain, points in zip(theta, x, strict=True):
-            chain[:] = softmax(bent.straighten(points))
-        return theta, {}
+        log_theta = prior.evaluate(x)[1]
+        return np.exp(log_theta, out=log_theta), {}
 
     return Nuts(density, stratum.theta_table, read, None, (NEARLY_INDEPENDENT, *LADDER)).sample(run)
 

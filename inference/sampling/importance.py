@@ -206,9 +206,10 @@ def sample_independently(
             raise unsuited(f"Pareto k is {k:.2f}, above {MAX_PARETO_K}")
         return np.array(kept)
 
-    return until_sound(
-        lambda thin: Draws("importance", *read(chains(thin))), (2, 8, 32), table, run
-    )
+    def attempt(thin: int) -> Draws:
+        return Draws("importance", *read(chains(thin)))
+
+    return until_sound(attempt, (2, 8, 32), table, run)
 
 
 def _metropolis(log_weights: FloatArray, rng: np.random.Generator) -> IntArray:

@@ -165,7 +165,7 @@ class Nuts:
         for chain in x:
             u = reports.pop(0)["unconstrained_draw"].flatten().to_numpy().reshape(-1, size)
             u = u[care.tune + care.thin - 1 :: care.thin]
-            chain[:] = guide.colour(u) if guide else centre + u
+            np.add(centre, u if root is None else u @ root.T, out=chain)
         return x, stats
 
 

@@ -184,20 +184,29 @@ def selection_likelihood(
 
 
 @kernel
-def stretch(u: FloatArray) -> tuple[float, FloatArray, FloatArray]:
-    """The log-Jacobian of u - exp(-u), its values and its slopes."""
-    values, slopes = np.empty(len(u)), np.empty(len(u))
+def gamma_density(
+    u: FloatArray, shapes: FloatArray, log_gamma: FloatArray, stretch: FloatArray
+) -> float:
+    """The log density of gamma variables G with log G = u - exp(-u), less the term -sum(G).
+
+    On the log scale a tiny shape has a tail of length 1 / shape that ends at a wall, where NUTS
+    diverges. In u it is a Gumbel of unit scale. Fills in log G and its derivative.
+    """
+    value = 0.0
     for j in range(len(u)):
-        slopes[j] = 1 + np.exp(-u[j])
-        values[j] = u[j] + 1 - slopes[j]
-    return _log_product(slopes), values, slopes
+        stretch[j] = 1 + np.exp(-u[j])
+        log_gamma[j] = u[j] + 1 - stretch[j]
+        value += shapes[j] * log_gamma[j]
+    return value + _log_product(stretch)
 
 
 @kernel
-def pull_stretch(slopes: FloatArray, gradient: FloatArray) -> None:
-    """Carry a gradient back through `stretch`, and add that of its log-Jacobian."""
-    for j in range(len(slopes)):
-        gradient[j] = gradient[j] * slopes[j] + 1 / slopes[j] - 1
+def pull_gammas(
+    shapes: FloatArray, stretch: FloatArray, slope: FloatArray, gradient: FloatArray
+) -> None:
+    """Fill in the gradient in u of `gamma_density` plus a function with this slope in log G."""
+    for j in range(len(shapes)):
+        gradient[j] = (shapes[j] + slope[j]) * stretch[j] + 1 / stretch[j] - 1
 
 
 @kernel

@@ -13,7 +13,6 @@ from bayestab.models.densities.likelihoods import Ignorable, likelihood_of
 from bayestab.models.densities.structures import (
     Bent,
     Dirichlet,
-    LogGammas,
     LogLinear,
     Marginal,
     MarginalForward,
@@ -95,10 +94,8 @@ def censored_posterior(stratum: Stratum) -> Posterior:
 
 def filled_posterior(stratum: Stratum) -> Posterior:
     """The same posterior in nearly normal coordinates, under MAR with no nearly empty cell."""
-    reports, shapes = stratum.data.reports, stratum.cell_counts
-    structure = LogGammas.of(shapes, stratum.data.n, reports.even_counts)
-    likelihood = likelihood_of([stratum.data], stratum.model.mechanism, stratum.model.prior)
-    return Posterior(Bent.of(structure, np.ones(len(shapes))), likelihood)
+    plain = censored_posterior(stratum)
+    return Posterior(Bent.of(plain.structure, np.ones(len(plain.start))), plain.likelihood)
 
 
 def marginal_posterior(model: MarginalModel, basis: FloatArray) -> Posterior:

@@ -20,8 +20,8 @@ PENALTIES = (0.0, -np.inf, np.nan)
 """What each status of an inversion adds to the log prior."""
 
 
-class LogGammas(NamedTuple):
-    """A Dirichlet theta is gamma variables over their sum, and these are their logs.
+class Dirichlet(NamedTuple):
+    """theta is gamma variables over their sum.
 
     The sum is free, so it is given the shape that `n` units would add to it. That makes the
     cells nearly independent in the posterior.
@@ -36,41 +36,16 @@ class LogGammas(NamedTuple):
         return cls(np.array(shapes, float), float(n), np.log(shapes + expected))
 
     def forward(self, x: FloatArray) -> Point:
-        log_theta, theta, log_total = kernels.softmax(x)
+        eta, stretch = np.empty(len(x)), np.empty(len(x))
+        value = kernels.gamma_density(x, self.shapes, eta, stretch)
+        log_theta, theta, log_total = kernels.softmax(eta)
         total = np.exp(log_total)
-        return np.dot(self.shapes, x) + self.n * log_total - total, log_theta, theta, (theta, total)
+        return value + self.n * log_total - total, log_theta, theta, (theta, total, stretch)
 
     def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
-        theta, total = memo
-        kernels.pull_softmax(theta, slope, self.n - total, gradient)
-        for j in range(len(x)):
-            gradient[j] += self.shapes[j]
-
-
-class Dirichlet(NamedTuple):
-    """`LogGammas` in coordinates u that suit any shape, with log G = u - exp(-u).
-
-    On the log scale a tiny shape has a tail of length 1 / shape that ends at a wall, where NUTS
-    diverges. In u it is a Gumbel of unit scale.
-    """
-
-    logs: LogGammas
-    start: FloatArray
-
-    @classmethod
-    def of(cls, shapes: FloatArray, n: float, expected: FloatArray | float = 0.0) -> Self:
-        logs = LogGammas.of(shapes, n, expected)
-        return cls(logs, logs.start)
-
-    def forward(self, x: FloatArray) -> Point:
-        jacobian, own, slopes = kernels.stretch(x)
-        value, log_theta, theta, memo = self.logs.forward(own)
-        return value + jacobian, log_theta, theta, (own, memo, slopes)
-
-    def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
-        own, inner, slopes = memo
-        self.logs.backward(own, inner, slope, gradient)
-        kernels.pull_stretch(slopes, gradient)
+        theta, total, stretch = memo
+        kernels.pull_softmax(theta, slope, self.n - total, slope)
+        kernels.pull_gammas(self.shapes, stretch, slope, gradient)
 
 
 class LogLinear(NamedTuple):
@@ -145,7 +120,7 @@ class Marginal(NamedTuple):
 class MarginalForward(NamedTuple):
     """The unrestricted marginal prior as a density of log Poisson means, which needs no inversion.
 
-    As in `LogGammas`, their sum is free, and its gamma distribution makes the cells nearly
+    As in `Dirichlet`, their sum is free, and its gamma distribution makes the cells nearly
     independent in the posterior.
     """
 
