@@ -58,7 +58,8 @@ def smooth(log_weights: FloatArray) -> tuple[FloatArray, float]:
     raw, smoothed = log_weights[finite], log_weights.copy()
     if raw.size < MIN_EFFECTIVE:
         return smoothed, np.inf
-    if raw.max() - np.median(raw) < 0.05:  # there is no tail to fit
+    tied = np.sum(raw == raw.max()) >= int(min(3 * math.sqrt(raw.size), raw.size / 5))
+    if tied or raw.max() - np.median(raw) < 0.05:  # there is no tail to fit
         return smoothed, 0.0
     with np.errstate(all="ignore"):
         normalised, k = array_stats.psislw(-raw)  # it takes the negated weights

@@ -158,8 +158,9 @@ class Nuts:
             # A step to margins that the zeros rule out is rightly rejected, and is no divergence.
             every["diverging"] &= kept("divergence_message") != OUTSIDE_THE_PRIOR
         stats = {name: values[..., -1] for name, values in every.items()}
-        # Thinning must hide neither a divergence nor the work done.
-        stats["diverging"] = every["diverging"].any(axis=-1)
+        # Thinning must hide neither a fault nor the work done.
+        for name in "diverging", "reached_max_treedepth":
+            stats[name] = every[name].any(axis=-1)
         stats["n_steps"] = every["n_steps"].sum(axis=-1)
         x = np.empty((run.chains, run.draws, size))
         for chain in x:

@@ -10,17 +10,19 @@ from typing import Any, cast
 
 import numba
 
-# The last two come from an index that names a class which this version no longer has.
-CACHE_FAULTS = (
-    *(OSError, EOFError, pickle.UnpicklingError, UnicodeDecodeError),
-    *(AttributeError, ImportError),
-)
+CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError, UnicodeDecodeError)
+
+_FOLDER = Path(__file__).parent
+_SHARED = [*sorted(_FOLDER.glob("*.py")), _FOLDER.parent / "incomplete" / "reporting.py"]
+_VERSION = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)) + numba.__version__.encode())
+"""Stands for all that a kernel in any file may call or take, which numba does not follow."""
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
-    """Compile on first use, without the GIL. numba's cache is keyed on the function's file."""
+    """Compile on first use, without the GIL."""
     # numba writes its index before the code, so an old version's code must not have the same name.
-    function.__qualname__ += f"_{zlib.crc32(Path(inspect.getfile(function)).read_bytes()):08x}"
+    version = zlib.crc32(Path(inspect.getfile(function)).read_bytes(), _VERSION)
+    function.__qualname__ += f"_{version:08x}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         dispatcher: Any = numba.njit(cache=True, **options)(function)
@@ -28,15 +30,19 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
         return cast(F, numba.njit(**options)(function))
     through_cache = dispatcher.compile
 
-    def compile_anyway(signature: Any) -> Any:
-        """After a damaged entry the cache is emptied. After a failed write the code is ready."""
-        for _ in range(2):
-            with suppress(*CACHE_FAULTS):
-                return through_cache(signature)
-            if not dispatcher.signatures:
-                with suppress(OSError):
-                    dispatcher.recompile()
-        return through_cache(signature)
+    def compile_anyway(types: tuple[Any, ...]) -> Any:
+        """After a failed write the code is ready. After a wrong entry the cache is emptied.
+
+        An entry is wrong if it is damaged, or if two processes gave one file to different types.
+        """
+        with suppress(*CACHE_FAULTS):
+            through_cache(types)
+        if types not in dispatcher.signatures:
+            with suppress(OSError):
+                dispatcher.recompile()
+            with suppress(OSError):
+                through_cache(types)
+        return dispatcher.get_overload(types)
 
     dispatcher.compile = compile_anyway
     return cast(F, dispatcher)

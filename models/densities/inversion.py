@@ -1,7 +1,4 @@
-"""Kernels for the map between theta and its marginal log-linear parameters.
-
-numba keys its cache on one source file, so kernels that call each other share this one.
-"""
+"""Kernels for the map between theta and its marginal log-linear parameters."""
 
 import numpy as np
 

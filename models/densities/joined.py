@@ -4,11 +4,9 @@ Parts that are named tuples of arrays are compiled with their methods. Any other
 Python, through the same functions.
 """
 
-import hashlib
 from collections.abc import Callable
 from functools import partial, wraps
-from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 
 import numba
 import numpy as np
@@ -68,44 +66,37 @@ for _method in (Structure.forward, Structure.backward, Likelihood.at):
     _compile_method(_method)
 
 
-def _kernels(sources: bytes) -> tuple[Any, Any]:
-    """numba's cache key holds a closure's values, so a change in any part recompiles these."""
-
-    def step(
-        structure: Structure,
-        likelihood: Likelihood,
-        centre: FloatArray,
-        root: FloatArray,
-        u: FloatArray,
-    ) -> tuple[float, FloatArray]:
-        _, k = sources, len(likelihood.start)
-        x, gradient = np.dot(root, u) if len(root) else u.copy(), np.empty(len(u))
-        for i in range(len(x)):
-            x[i] += centre[i]
-        value, log_theta, theta, memo = structure.forward(x[k:])
-        slope = np.empty(len(theta))
-        value += likelihood.at(log_theta, theta, x[:k], slope, gradient[:k])
-        structure.backward(x[k:], memo, slope, gradient[k:])
-        return value, np.dot(gradient, root) if len(root) else gradient
-
-    def rows(
-        structure: Structure, likelihood: Likelihood, x: FloatArray, log_thetas: FloatArray
-    ) -> FloatArray:
-        _, k = sources, len(likelihood.start)
-        values, slope, d_z = np.empty(len(x)), np.empty(log_thetas.shape[1]), np.empty(k)
-        for i in range(len(x)):
-            value, log_theta, theta, _memo = structure.forward(x[i, k:])
-            values[i] = value + likelihood.at(log_theta, theta, x[i, :k], slope, d_z)
-            for j in range(len(theta)):
-                log_thetas[i, j] = log_theta[j]
-        return values
-
-    return kernel(step), kernel(rows)
+@kernel
+def _step(
+    structure: Structure,
+    likelihood: Likelihood,
+    centre: FloatArray,
+    root: FloatArray,
+    u: FloatArray,
+) -> tuple[float, FloatArray]:
+    k = len(likelihood.start)
+    x, gradient = np.dot(root, u) if len(root) else u.copy(), np.empty(len(u))
+    for i in range(len(x)):
+        x[i] += centre[i]
+    value, log_theta, theta, memo = structure.forward(x[k:])
+    slope = np.empty(len(theta))
+    value += likelihood.at(log_theta, theta, x[:k], slope, gradient[:k])
+    structure.backward(x[k:], memo, slope, gradient[k:])
+    return value, np.dot(gradient, root) if len(root) else gradient
 
 
-_FOLDER = Path(__file__).parent
-_SOURCES = [*sorted(_FOLDER.glob("*.py")), _FOLDER.parent / "incomplete" / "reporting.py"]
-_step, _rows = _kernels(hashlib.sha256(b"".join(map(Path.read_bytes, _SOURCES))).digest())
+@kernel
+def _rows(
+    structure: Structure, likelihood: Likelihood, x: FloatArray, log_thetas: FloatArray
+) -> FloatArray:
+    k = len(likelihood.start)
+    values, slope, d_z = np.empty(len(x)), np.empty(log_thetas.shape[1]), np.empty(k)
+    for i in range(len(x)):
+        value, log_theta, theta, _ = structure.forward(x[i, k:])
+        values[i] = value + likelihood.at(log_theta, theta, x[i, :k], slope, d_z)
+        for j in range(len(theta)):
+            log_thetas[i, j] = log_theta[j]
+    return values
 
 
 def _compiles(*parts: object) -> bool:
@@ -123,13 +114,14 @@ def step(
     root = np.zeros((0, 0)) if root is None else np.ascontiguousarray(root)
     fixed = structure, likelihood, np.ascontiguousarray(centre), root
     if not _compiles(structure, likelihood):
-        return partial(_step.py_func, *fixed)
-    return partial(_step.compile((*map(numba.typeof, fixed), numba.float64[::1])), *fixed)
+        return partial(cast(Any, _step).py_func, *fixed)
+    types = *map(numba.typeof, fixed), numba.float64[::1]
+    return partial(cast(Any, _step).compile(types), *fixed)
 
 
 def rows(
     structure: Structure, likelihood: Likelihood, x: FloatArray, log_thetas: FloatArray
 ) -> FloatArray:
     """The log density at each row of x. Fills in each row's log theta."""
-    function = _rows if _compiles(structure, likelihood) else _rows.py_func
+    function = _rows if _compiles(structure, likelihood) else cast(Any, _rows).py_func
     return np.asarray(function(structure, likelihood, np.ascontiguousarray(x), log_thetas))

@@ -1,7 +1,4 @@
-"""Kernels for the likelihood of reports, and for Dirichlet variables.
-
-numba keys its cache on one source file, so kernels that call each other share this one.
-"""
+"""Kernels for the likelihood of reports, and for Dirichlet variables."""
 
 import numpy as np
 

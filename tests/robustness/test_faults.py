@@ -94,6 +94,21 @@ def test_old_code_is_not_served_after_a_full_disk_kept_the_new_from_being_cached
     assert printed_by_kernel(tmp_path, 2) == 2
 
 
+def test_code_for_other_types_is_not_served_after_two_processes_took_one_file(tmp_path):
+    script = tmp_path / "doubled.py"
+    script.write_text(
+        "from bayestab.models.densities.compiling import kernel\n"
+        "@kernel\n"
+        "def doubled(x):\n"
+        "    return x + x\n"
+        "print(doubled(0.75), doubled(3))\n"
+    )
+    assert python(script, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "1.5 6\n"
+    for_floats, for_integers = sorted(tmp_path.rglob("*.nbc"))
+    for_floats.write_bytes(for_integers.read_bytes())
+    assert python(script, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "1.5 6\n"
+
+
 def test_a_cache_on_a_disk_with_no_room_at_all_is_done_without(tmp_path):
     assert printed_by_kernel(tmp_path, 1, room=0) == 1
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
