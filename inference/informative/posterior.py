@@ -16,7 +16,7 @@ from bayestab.models.marginal import MarginalModel
 from bayestab.tables.arrays import FloatArray
 
 LEAST_EFFICIENCY = 0.2
-LENGTH = 8
+LENGTH = 16
 """Many short chains give the most varied draws."""
 
 
@@ -41,5 +41,5 @@ def sample_informative(model: MarginalModel, basis: FloatArray, run: Run) -> Dra
         return Draws("importance", *masses.read(chains))
 
     most = int(plan.affordable / run.chains)
-    sizes = sorted({min(thin * run.draws, most) for thin in (4, 12, 40)})
+    sizes = sorted({min(thin * run.draws, most) for thin in (8, 24, 120)})
     return until_sound(attempt, sizes, model.table, run)

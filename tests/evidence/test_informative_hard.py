@@ -1,5 +1,6 @@
 """Hypotheses beyond 2x2 under informative censoring, against sums over the latent counts."""
 
+import os
 from collections import Counter
 from itertools import combinations_with_replacement, product
 
@@ -126,6 +127,14 @@ def test_a_null_models_draws_match_the_priors_weighted_by_the_likelihood(read):
     np.testing.assert_allclose(drawn, np.swapaxes(drawn, -1, -2), atol=1e-9)
     errors = np.sqrt(weights**2 @ squares + weights @ squares / 400)  # the least ESS that passes
     np.testing.assert_array_less(np.abs(drawn.mean(axis=(0, 1)).ravel() - mean), 4 * errors)
+
+
+def test_the_result_does_not_depend_on_the_number_of_cores(read, monkeypatch):
+    model, found = bt.MarginalModel(read(FEW), variance=0.4), set()
+    for cores in (1, 3):
+        monkeypatch.setattr(os, "cpu_count", lambda cores=cores: cores)
+        found.add(weigh(model, "symmetry", mcse=0.05))
+    assert len(found) == 1
 
 
 @slow
