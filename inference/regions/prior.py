@@ -1,4 +1,4 @@
-"""The prior probability of a region of margins."""
+"""The prior probability of a region of margins. For speed, draws lie along the last axis."""
 
 from functools import partial
 
@@ -49,8 +49,8 @@ def _count_inside(
     else:
         root = root @ column_space(root.T)
         x = rng.standard_normal((n, root.shape[1]))
-    margins = scipy.special.softmax((x @ root.T).reshape(-1, *space.margin_rows.shape), axis=-1)
-    return np.where(region.contains(space, margins), 0.0, -np.inf)
+    margins = scipy.special.softmax((root @ x.T).reshape(*space.margin_rows.shape, -1), axis=-2)
+    return np.where(region.contains(space, np.moveaxis(margins, -1, 0)), 0.0, -np.inf)
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -65,19 +65,20 @@ def _steer_into_equivalence(
     s = len(space.levels)
     first, *later = (np.sqrt(space.variances[name] * s / (s - 1)) for name in space.occasions)
     # The levels are exchangeable, so they may stand from the likeliest down.
-    margins = scipy.special.softmax(-np.sort(rng.normal(0, first, (n, 1, s))), axis=-1)
-    log_weights = np.zeros(n)
+    logs = -np.sort(rng.normal(0, first, (n, s))).T.copy()
+    margins, log_weights = scipy.special.softmax(logs, axis=0)[None], np.zeros(n)
     for sd in later:
-        low = np.log(np.maximum(margins.max(axis=1) - region.tolerance, 0))
-        high = np.log(np.minimum(margins.min(axis=1) + region.tolerance, 1))
-        odds = np.zeros((n, s))
+        low = np.log(np.maximum(margins.max(axis=0) - region.tolerance, 0))
+        high = np.log(np.minimum(margins.min(axis=0) + region.tolerance, 1))
+        odds = np.zeros((s, n))
         for level in range(1, s):
-            mean, scale = odds.sum(axis=1) / level, sd * np.sqrt(1 + 1 / level)
-            limits = np.array([low[:, level] - high[:, 0], high[:, level] - low[:, 0]])
+            mean, scale = odds[:level].mean(axis=0), sd * np.sqrt(1 + 1 / level)
+            limits = np.array([low[level] - high[0], high[level] - low[0]])
             below, above = scipy.special.ndtr((limits - mean) / scale)
             share = np.maximum(above - below, 0)
             drawn = scipy.special.ndtri(below + share * rng.random(n))
-            odds[:, level] = mean + scale * np.clip(drawn, -40, 40)
+            odds[level] = mean + scale * np.clip(drawn, -40, 40)
             log_weights += np.log(share)
-        margins = np.concatenate([margins, scipy.special.softmax(odds, axis=1)[:, None]], axis=1)
-    return np.where(region.contains(space, margins[:, None]), log_weights, -np.inf)
+        margins = np.concatenate([margins, scipy.special.softmax(odds, axis=0)[None]])
+    inside = region.contains(space, np.moveaxis(margins[None], -1, 0))
+    return np.where(inside, log_weights, -np.inf)

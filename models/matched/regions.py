@@ -40,7 +40,8 @@ class Region(ABC):
         """
         margins = np.empty((*u.shape[:-1], u.shape[-1] + 1))
         tied, widths = self.sequence(space), np.empty_like(u)
-        shares = scipy.special.expit(u)
+        # A rare region's mass lies against its edge, where plain log odds have exponential tails.
+        shares = scipy.special.expit(log_odds := np.sinh(u))
         for occasion in dict.fromkeys([*tied, *range(u.shape[-2])]):
             earlier = tied[: tied.index(occasion)] if occasion in tied else []
             used = np.zeros(u.shape[:-2])
@@ -52,7 +53,7 @@ class Region(ABC):
                 margins[..., occasion, level] = low + (high - low) * shares[..., occasion, level]
                 used = used + margins[..., occasion, level]
             margins[..., occasion, -1] = 1 - used
-        slopes = np.log(widths) + scipy.special.log_expit(u) + scipy.special.log_expit(-u)
+        slopes = np.log(widths * np.cosh(u)) + log_odds + 2 * scipy.special.log_expit(-log_odds)
         return margins, slopes.sum(axis=(-3, -2, -1))
 
 
