@@ -69,15 +69,22 @@ def laplace(density: Density) -> Gaussian:
     """The mode, by damped Newton steps, and the curvature around it.
 
     Curvature is a difference of gradients over half a standard deviation, so a kink or a flat
-    tail at the mode gives a scale that still suits the bulk of the posterior.
+    tail at the mode gives a scale that still suits the bulk of the posterior. Where the mode is
+    on the edge of what structural zeros allow, the last point inside takes its place.
     """
     limit_dense(density)
     x, root = density.start, 0.01 * np.eye(len(density.start))
     value, gradient = density(x)
     if not np.isfinite(value):
         raise UnreliableResult("The posterior density is not finite at its starting point.")
+    inside = None
     for _ in range(MAX_ROUNDS * bool(len(x))):
-        slopes = _slopes(density, x, root.T) @ root
+        if (slopes := _slopes(density, x, root.T)) is None:
+            if inside is None:
+                raise UnreliableResult("The posterior density is not finite around its start.")
+            x = inside
+            break
+        inside, slopes = x, slopes @ root
         curvatures, axes = np.linalg.eigh(-(slopes + slopes.T) / 2)
         curvatures = np.clip(np.abs(curvatures), 1e-4, 1e12)
         root = root @ axes / np.sqrt(curvatures)
@@ -94,7 +101,7 @@ def laplace(density: Density) -> Gaussian:
 
 
 @np.errstate(all="ignore")
-def _slopes(density: Density, x: FloatArray, directions: FloatArray) -> FloatArray:
+def _slopes(density: Density, x: FloatArray, directions: FloatArray) -> FloatArray | None:
     """The rate of change of the gradient along each direction, over a step that stays finite."""
     slopes, wanted = np.empty(directions.shape), np.arange(len(directions))
     for step in (0.5, 0.05, 1e-3, 1e-6):
@@ -105,7 +112,7 @@ def _slopes(density: Density, x: FloatArray, directions: FloatArray) -> FloatArr
         sums = np.reshape(values, (2, -1)).sum(axis=0) + slopes[wanted].sum(axis=1)
         if not len(wanted := wanted[~np.isfinite(sums)]):
             return slopes
-    raise UnreliableResult("The posterior density is not finite around its mode.")
+    return None
 
 
 def _climb(

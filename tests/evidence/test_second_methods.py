@@ -171,3 +171,15 @@ def test_linear_hypotheses_match_simulation_from_the_prior(name, method):
     if (name, method) == ("no diagonal, quasi-symmetry", "nuts"):
         method = resolve_method(model, None)  # NUTS diverges at this prior's edge, and is refused
     assert_agrees(weigh(model, hypothesis, method), *simulated(name))
+
+
+def test_a_mode_on_the_edge_of_the_possible_margins_matches_simulation():
+    counts = [[0, 0, 1], [0, 0, 6], [10, 13, 0]]
+    table = table_of(counts).with_structural_zeros([(level, level) for level in "012"])
+    prior = simulation.covariance(3, [1, 1], 1)
+    null, full = (
+        simulation.log_evidence([counts], prior, constraint, diagonal=False, draws=400_000)
+        for constraint in (rows(8, *MARGINS), None)
+    )
+    found = weigh(bt.MarginalModel(table, variance=1))
+    assert_agrees(found, null[0] - full[0], np.hypot(null[1], full[1]))

@@ -9,6 +9,7 @@ from arviz_stats.base import array_stats
 import bayestab as bt
 from bayestab.inference.sampling.checks import examine
 from bayestab.inference.sampling.draws import Draws
+from bayestab.inference.sampling.importance import log_mean
 
 
 def uniform(seed, cells=5):
@@ -58,3 +59,8 @@ def test_sticks_of_many_pieces_give_the_closed_form_spread():
     share = result.fit.theta[..., :27].sum(axis=-1)
     assert share.mean() == pytest.approx(result.estimands[0].mean, abs=4 * share.std() / 4000**0.5)
     assert share.std() == pytest.approx(result.estimands[0].sd, rel=4 / 8000**0.5)
+
+
+def test_weights_that_tie_at_the_top_are_averaged_as_they_are():
+    log_weights = np.append(-np.random.default_rng(0).exponential(size=1600), np.zeros(400))
+    assert log_mean(log_weights).value == pytest.approx(np.log(np.exp(log_weights).mean()))
