@@ -73,6 +73,8 @@ FEATURES = [
     Feature("Bayes factor by importance",
             "bt.bayes_factor(bt.MarginalModel(table), method='importance', seed=seed)",
             "test --method importance", MATCHED),
+    Feature("Bayes factor, informative censoring",
+            "bt.bayes_factor(bt.MarginalModel(table), seed=seed)", "test", TWO_WAY),
     Feature("ranking",
             "bt.rank(bt.MarginalModel(table), ['homogeneity', 'symmetry'], seed=seed)",
             "test --hypothesis homogeneity,symmetry", MATCHED),

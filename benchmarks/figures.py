@@ -21,6 +21,21 @@ margins = (theta.sum(rest, skipna=False).to_dataset() for rest in rests)
 print(min(float(az.ess(margin, method="bulk")["theta"].min()) for margin in margins))
 """
 
+LEVELS = 8, 16, 31
+GRADIENT = """
+import numpy as np
+from bayestab.inference.sampling.gaussian import laplace
+from bayestab.models.densities.posterior import forward_posterior, marginal_posterior
+model = bt.MarginalModel(bt.read_table(path), hypothesis={hypothesis!r})
+if model.hypothesis:
+    guide = laplace(density := marginal_posterior(model, model.basis))
+    step, spread = density.whitened(guide.mean, guide.root), 1
+else:
+    density = forward_posterior(model, model.basis)
+    step, spread = density.whitened(density.start, None), 0.01
+u = np.random.default_rng(seed).normal(0, spread, len(density.start))
+"""
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -83,6 +98,40 @@ def curve_against_nuts(bench: Bench) -> str:
     return f"{spread(seconds[1::2], ' s')} against {spread(seconds[2::2], ' s')}"
 
 
+def memory_per_draw(bench: Bench) -> str:
+    """What a long run adds to a short one's peak, over the bytes that it adds to the result."""
+    cases = {
+        "exact": (Data(4, 20_000, 4), "bt.CensoredModel(table)", None),
+        "MAR by NUTS": (Data(4, 20_000, 4), "bt.CensoredModel(table, 'mar', prior_count=1)", None),
+        "gibbs": (Data(3, 2_000, 4), "bt.CensoredModel(table, 'mar', prior_count=1)", "gibbs"),
+        "matched by NUTS": (Data(12, 20_000), "bt.MarginalModel(table)", "nuts"),
+        "importance": (Data(12, 20_000), "bt.MarginalModel(table)", "importance"),
+    }
+    said = []
+    for name, (data, model, method) in cases.items():
+        fit = f"idata = bt.fit({model}, method={method!r}, seed=seed, draws=%d)"
+        _, short, long = (
+            bench.python(READ, fit % draws, data, {}, "print(idata.nbytes / 1e6)")
+            for draws in (1000, 1000, 30_000)
+        )
+        kept = printed(long)[1] - printed(short)[1]
+        said.append(f"{name} {(long.megabytes - short.megabytes) / kept:.2f}")
+    return ", ".join(said)
+
+
+def gradient_costs(bench: Bench) -> str:
+    def cost(levels: int, n: int, hypothesis: str | None) -> str:
+        setup = GRADIENT.format(hypothesis=hypothesis)
+        usage = bench.python(setup, "[step(u) for _ in range(2000)]", Data(levels, n), {})
+        return figure(printed(usage)[0] / 2000 * 1e6)
+
+    return "; ".join(
+        f"{hypothesis or 'unrestricted'} {', '.join(cost(s, 10**5, hypothesis) for s in LEVELS)}"
+        f" µs, and {cost(LEVELS[0], 10**9, hypothesis)} µs at 10⁹ units"
+        for hypothesis in (None, "homogeneity")
+    )
+
+
 FIGURES = [
     Figure("`bayestab test`, eye-grade", "about 5 s warm, and 20 s cold", eye_grade_test),
     Figure("Exact `bayestab estimate` against `import pymc`", "sooner", estimate_against_import),
@@ -91,4 +140,7 @@ FIGURES = [
     Figure(f"Reading, {TEN_MILLION}", "10 s and 1 GB", reading),
     Figure("30-point sensitivity curve against 3 Bayes factors by NUTS, eye-grade", "sooner",
            curve_against_nuts),
+    Figure("Peak memory over the draws kept", "2 or less", memory_per_draw),
+    Figure("A gradient at 8, 16 and 31 levels, 100,000 units",
+           "no faster than levels cubed, whatever the units", gradient_costs),
 ]  # fmt: skip

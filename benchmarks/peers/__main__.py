@@ -32,10 +32,10 @@ Each side has the same two cores, and {chains} chains of {draws:,} draws. ESS is
 ESS over the cells. Figures are medians of {repeats} runs, with their range. Incomplete tables have
 a prior count of 1, and matched tables v = 1.
 
-A peer's time is its warm-up and sampling, without compilation or any check. bayestab's time is all
-of `bt.fit` in a warm process but the labelling of its draws: building the model, finding the mode,
-warm-up, sampling, the convergence checks and any retry. Its Bayes factor is the whole call, with
-the effects, two nearby priors and the classical tests. The peer's is two fits and two bridges in a
+A peer's time is its warm-up and sampling, without compilation or any check. bayestab's also holds
+building the model, finding the mode and any retry, and a second ratio adds its convergence checks.
+Its Bayes factor is `bt.rank`, which adds the classical tests, and "in full" is `bt.bayes_factor`,
+which also estimates the effects and two nearby priors. The peer's is two fits and two bridges in a
 warm R process, with the fewest draws at which bridgesampling reports that error.
 """
 

@@ -70,6 +70,8 @@ class Sample:
     seconds: float
     divergences: int
     capped: bool = False
+    checking: float = 0.0
+    """The seconds that bayestab then spent on convergence checks, which the peers do not make."""
 
 
 def salvage(thetas: list[Array], seconds: float, divergences: int, capped: bool) -> Sample:

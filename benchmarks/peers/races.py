@@ -109,7 +109,11 @@ def race(problem: Problem, variants: Sequence[Variant], settings: Settings) -> O
         return Outcome(said, "none ran and agreed", "", lines)
     winner = max(rates, key=lambda variant: median(rates[variant]))
     peer = f"{winner.library} {spread(rates[winner], ' ESS/s')}"
-    return Outcome(said, peer, ratio(own_rates, rates[winner]), lines)
+    faster = ratio(own_rates, rates[winner])
+    if any(run.checking for run in own):
+        checked = [smallest_ess(run) / (run.seconds + run.checking) for run in own]
+        faster += f"; with our checks, {figure(median(checked) / median(rates[winner]))}x"
+    return Outcome(said, peer, faster, lines)
 
 
 def against_the_clock(problem: Problem, variants: Sequence[Variant], settings: Settings) -> Outcome:

@@ -40,7 +40,10 @@ def _pooled(runs: Runs) -> tuple[float, float]:
 def bayes_factor(problem: Problem, settings: Settings) -> Outcome:
     seeds = range(settings.seed, settings.seed + 1 + settings.repeats)
     own = {
-        method: [ours.bayes_factor(problem, method, MCSE, seed) for seed in seeds][1:]
+        method + " in full" * whole: [
+            ours.bayes_factor(problem, method, MCSE, seed, whole) for seed in seeds
+        ][1:]
+        for whole in (False, True)
         for method in ("importance", "nuts")
     }
     said = "; ".join(f"{method} {spread(_seconds(runs), ' s')}" for method, runs in own.items())
@@ -86,7 +89,8 @@ def new_tables(first: Problem, others: Sequence[Problem], settings: Settings) ->
     """After one fit, fit tables of other sizes under other priors."""
     ours.sample(first, settings.draws, settings.seed)
     with event.install_recorder("numba:compiler_lock") as recorder:
-        own = [ours.sample(problem, settings.draws, settings.seed).seconds for problem in others]
+        runs = [ours.sample(problem, settings.draws, settings.seed) for problem in others]
+    own = [run.seconds + run.checking for run in runs]
     said = f"{'**compiled**' if recorder.buffer else 'no compilation'}, {spread(own, ' s')}"
     sizes = ", ".join(f"{len(p.counts)}x{len(p.counts)} at v = {p.variance:g}" for p in others)
     lines = [f"Fits by NUTS of {sizes}. PyMC compiles again for a new size, and Stan does not."]

@@ -24,7 +24,7 @@ def _without_jacobian() -> Iterator[None]:
         slope -= alone
 
     with (
-        patch.object(joined, "_compiles", lambda *_: False),
+        patch.object(joined, "compiles", lambda *_: False),
         patch.object(inversion, "log_jacobian", lambda *a: (0.0, *log_jacobian(*a)[1:])),
         patch.object(inversion, "pull_jacobian", pull_without),
     ):

@@ -26,7 +26,7 @@ from bayestab.inference.evidence.results import (
 from bayestab.inference.fit import Fit
 from bayestab.inference.regions.posterior import weigh_region
 from bayestab.inference.result import UnreliableResult
-from bayestab.inference.sampling.draws import Run, fresh_seed
+from bayestab.inference.sampling.draws import Run, fresh_seed, one_blas_thread
 from bayestab.inference.sampling.gaussian import limit_dense
 from bayestab.inference.sampling.importance import LogEstimate
 from bayestab.inference.sampling.marginal import resolve_method, sample_marginal
@@ -40,6 +40,7 @@ log = logging.getLogger("bayestab")
 ROUGH_MCSE = 0.1
 
 
+@one_blas_thread()
 def bayes_factor(
     model: MarginalModel,
     hypothesis: Hypothesis | Region | str = "homogeneity",

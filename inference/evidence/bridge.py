@@ -27,11 +27,11 @@ class _Sample:
     """Four chains of one density, with a Gaussian for each half that the other half chose."""
 
     def __init__(self, sampler: Sampler, draws: int, rng: np.random.Generator) -> None:
-        self.density, self.laplace = sampler.density, sampler.guide
+        self.sampler = sampler
         self.draws = sampler.sample(Run(rng, draws))
         self.x = self.draws.extras["x"]
         known = self.draws.extras.get("log_density")
-        self.log_density = self.density.evaluate(self.x)[0] if known is None else known
+        self.log_density = sampler.log_density(self.x) if known is None else known
         size = self.x.shape[-1]
         self.guides = [
             sampler.guide.refit(self.x[half].reshape(2 * draws, size)) for half in HALVES[::-1]
@@ -52,7 +52,7 @@ def _ratios_at_full(full: _Sample, null: Sampler, guides: list[Gaussian]) -> Ite
     """log(null * g / full) at the full draws, with psi carried over by the two Gaussians."""
     for half, own, other in zip(HALVES, full.guides, guides, strict=True):
         u, k = own.whiten(full.x[half]), len(other.mean)
-        extended = null.density.evaluate(other.colour(u[..., :k]))[0] + _log_normal(u[..., k:])
+        extended = null.log_density(other.colour(u[..., :k])) + _log_normal(u[..., k:])
         yield extended + other.log_det - full.log_density[half] - own.log_det
 
 
@@ -61,7 +61,7 @@ def _ratios_at_null(full: _Sample, null: _Sample, rng: np.random.Generator) -> I
     for half, other, own in zip(HALVES, full.guides, null.guides, strict=True):
         u = own.whiten(null.x[half])
         rest = rng.standard_normal((*u.shape[:-1], len(other.mean) - u.shape[-1]))
-        at_full = full.density.evaluate(other.colour(np.concatenate([u, rest], axis=-1)))[0]
+        at_full = full.sampler.log_density(other.colour(np.concatenate([u, rest], axis=-1)))
         yield null.log_density[half] + _log_normal(rest) + own.log_det - at_full - other.log_det
 
 
@@ -75,7 +75,7 @@ def _conditional_density(full: _Sample, null: Sampler) -> LogEstimate:
     size = len(null.density.start)
     guides = [guide.leading(size) for guide in full.guides]
     if size:
-        source, target = full.laplace.leading(size), null.guide
+        source, target = full.sampler.guide.leading(size), null.guide
         stretch = target.root @ np.linalg.inv(source.root)
         guides = [Gaussian(target.colour(source.whiten(g.mean)), stretch @ g.root) for g in guides]
     estimate = log_mean(np.concatenate(list(_ratios_at_full(full, null, guides))))

@@ -8,7 +8,7 @@ from bayestab.inference.evidence.bayes_factor import tests_beside, wider_model
 from bayestab.inference.evidence.comparison import Comparison, default_mcse
 from bayestab.inference.evidence.results import Ranked, Ranking
 from bayestab.inference.regions.posterior import weigh_region
-from bayestab.inference.sampling.draws import fresh_seed
+from bayestab.inference.sampling.draws import fresh_seed, one_blas_thread
 from bayestab.inference.sampling.importance import LogEstimate
 from bayestab.inference.sampling.marginal import resolve_method
 from bayestab.models.marginal import MarginalModel
@@ -18,6 +18,7 @@ from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError, positive
 
 
+@one_blas_thread()
 def rank(
     model: MarginalModel,
     hypotheses: Sequence[Hypothesis | Region | str],

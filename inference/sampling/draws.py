@@ -2,13 +2,13 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from numbers import Integral
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,11 +88,16 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Within it, products run on the caller's thread, as other threads have the cores already."""
-    if threading.current_thread() is not threading.main_thread():
-        return nullcontext()  # the limit is the whole process's, so only one thread may set it
-    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Within it, products run on the caller's thread.
+
+    After each product, idle BLAS threads spin for a while on the cores that the samplers need.
+    The limit is the whole process's, so only the main thread sets it.
+    """
+    is_main = threading.current_thread() is threading.main_thread()
+    with _thread_pools().limit(limits=1, user_api="blas") if is_main else nullcontext():
+        yield
 
 
 def in_threads[T, R](work: Callable[[T], R], jobs: Sequence[T]) -> list[R]:

@@ -9,7 +9,7 @@ import numpy as np
 from bayestab.inference.exact.draws import normalise
 from bayestab.inference.informative.posterior import sample_informative
 from bayestab.inference.result import UnreliableResult
-from bayestab.inference.sampling.draws import Draws, Run
+from bayestab.inference.sampling.draws import Draws, Run, in_threads, one_blas_thread
 from bayestab.inference.sampling.gaussian import Gaussian, laplace
 from bayestab.inference.sampling.importance import Importance, sample_independently
 from bayestab.models.densities.posterior import (
@@ -46,6 +46,12 @@ class Sampler:
     def theta(self, eta: FloatArray) -> FloatArray:
         cells = self.model.space.cell_slices
         return normalise(eta, np.array([0, *(stratum.stop for stratum in cells)]))
+
+    def log_density(self, x: FloatArray) -> FloatArray:
+        """At points of shape (chain, draw, coordinate), with the chains shared among the cores."""
+        if not self.density.is_compiled:
+            return self.density.evaluate(x)[0]
+        return np.array(in_threads(lambda chain: self.density.evaluate(chain)[0], list(x)))
 
     def read(self, x: FloatArray) -> Reading:
         log_density, log_theta = self.density.evaluate(x)
@@ -169,5 +175,6 @@ def resolve_method(model: MarginalModel, method: str | None) -> str:
     return method
 
 
+@one_blas_thread()
 def sample_marginal(model: MarginalModel, method: str | None, run: Run) -> Draws:
     return SubspaceSampler(model, model.basis).by_method(resolve_method(model, method), run)

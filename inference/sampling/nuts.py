@@ -25,7 +25,6 @@ from bayestab.tables.table import Table
 log = logging.getLogger("bayestab")
 
 MAX_COORDINATES = 5_000
-PARALLEL = 100
 OUTSIDE_THE_PRIOR = "Bad logp value: -inf"  # as nutpie words it
 GIL_WAS_HELD = 0  # CPython's PyGILState_LOCKED
 
@@ -83,6 +82,7 @@ class Nuts:
         self.density, self.table, self.read = density, table, read
         self.guide, self.ladder = guide, ladder
 
+    @one_blas_thread()
     def sample(self, run: Run) -> Draws:
         size = len(self.density.start)
         run.limit(size)
@@ -123,29 +123,27 @@ class Nuts:
             expanded_names=[],
             make_initial_point_fn=start,
         )
-        in_parallel = size > PARALLEL  # a small gradient spends most of its time holding the GIL
-        with one_blas_thread():
-            sampler = nutpie.sample(
-                model,
-                draws=length,
-                tune=care.tune,
-                chains=run.chains,
-                cores=None if in_parallel else 1,
-                seed=int(run.rng.integers(2**63)),
-                target_accept=care.target_accept,
-                maxdepth=care.max_depth,
-                exact_normal_trajectory=care.rotates,
-                max_step_size=LONGEST_ROTATION if care.rotates else math.pi,
-                store_unconstrained=True,
-                progress_bar=False,
-                return_raw_trace=True,
-                blocking=False,  # when it blocks, nutpie returns a partial run after Ctrl-C
-            )
-            try:
-                trace = sampler.wait()
-            except BaseException:
-                sampler.cancel()
-                raise
+        sampler = nutpie.sample(
+            model,
+            draws=length,
+            tune=care.tune,
+            chains=run.chains,
+            cores=None if density.is_compiled else 1,  # else the chains would fight for the GIL
+            seed=int(run.rng.integers(2**63)),
+            target_accept=care.target_accept,
+            maxdepth=care.max_depth,
+            exact_normal_trajectory=care.rotates,
+            max_step_size=LONGEST_ROTATION if care.rotates else math.pi,
+            store_unconstrained=True,
+            progress_bar=False,
+            return_raw_trace=True,
+            blocking=False,  # when it blocks, nutpie returns a partial run after Ctrl-C
+        )
+        try:
+            trace = sampler.wait()
+        except BaseException:
+            sampler.cancel()
+            raise
         reports = [*map(pyarrow.record_batch, trace.get_arrow_trace()[1])]
 
         def kept(name: str) -> NDArray[Any]:

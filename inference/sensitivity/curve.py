@@ -62,7 +62,7 @@ class Pool:
     @cached_property
     def _log_density(self) -> FloatArray:
         known = self.draws.extras.get("log_density")
-        return self.sampler.density.evaluate(self.x)[0] if known is None else known
+        return self.sampler.log_density(self.x) if known is None else known
 
     def at(self, factor: float) -> FloatArray:
         """The log ratio of the priors, which is bounded, when the variance shrinks by a factor."""
@@ -81,8 +81,8 @@ class Pool:
         old, new = self.sampler.guide, target.guide
         left, _, right = np.linalg.svd(np.linalg.solve(old.root, scales[:, None] * new.root))
         for n in (FEW_DRAWS, None) if self.n == DRAWS else (None,):
-            there = target.density.evaluate(new.colour(old.whiten(self.x[:, :n]) @ (left @ right)))
-            yield log_mean(there[0] + new.log_det - self._log_density[:, :n] - old.log_det)
+            there = target.log_density(new.colour(old.whiten(self.x[:, :n]) @ (left @ right)))
+            yield log_mean(there + new.log_det - self._log_density[:, :n] - old.log_det)
 
     def log_change(self, factor: float, mcse: float) -> LogEstimate:
         """Of the evidence, by the cheapest weights that reach `mcse`, or else the best."""

@@ -16,7 +16,7 @@ from bayestab.inference.evidence.comparison import default_mcse
 from bayestab.inference.evidence.results import Calibration
 from bayestab.inference.record import Model
 from bayestab.inference.result import UnreliableResult
-from bayestab.inference.sampling.draws import fresh_seed
+from bayestab.inference.sampling.draws import fresh_seed, one_blas_thread
 from bayestab.inference.sampling.marginal import resolve_method
 from bayestab.inference.sensitivity import power, sweeps
 from bayestab.inference.sensitivity.curve import Curve
@@ -42,6 +42,7 @@ LEAST_IF_INFORMATIVE = 0.1  # each point is a run of its own there, so the grid 
 MAX_POWER_SCALED = 1000
 
 
+@one_blas_thread()
 def sensitivity(
     model: Model,
     of: Hypothesis | Region | Estimands | None = None,

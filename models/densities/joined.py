@@ -99,7 +99,7 @@ def _rows(
     return values
 
 
-def _compiles(*parts: object) -> bool:
+def compiles(*parts: object) -> bool:
     return all(isinstance(part, tuple) for part in parts)
 
 
@@ -113,7 +113,7 @@ def step(
     """
     root = np.zeros((0, 0)) if root is None else np.ascontiguousarray(root)
     fixed = structure, likelihood, np.ascontiguousarray(centre), root
-    if not _compiles(structure, likelihood):
+    if not compiles(structure, likelihood):
         return partial(cast(Any, _step).py_func, *fixed)
     types = *map(numba.typeof, fixed), numba.float64[::1]
     return partial(cast(Any, _step).compile(types), *fixed)
@@ -123,5 +123,5 @@ def rows(
     structure: Structure, likelihood: Likelihood, x: FloatArray, log_thetas: FloatArray
 ) -> FloatArray:
     """The log density at each row of x. Fills in each row's log theta."""
-    function = _rows if _compiles(structure, likelihood) else cast(Any, _rows).py_func
+    function = _rows if compiles(structure, likelihood) else cast(Any, _rows).py_func
     return np.asarray(function(structure, likelihood, np.ascontiguousarray(x), log_thetas))

@@ -27,6 +27,8 @@ class Density(Protocol):
     """An unnormalised log density of unconstrained coordinates."""
 
     start: FloatArray
+    is_compiled: bool = False
+    """Whether `whitened` runs without the GIL."""
 
     def __call__(self, x: FloatArray) -> tuple[float, FloatArray]:
         """The log density and its gradient."""
@@ -50,6 +52,7 @@ class Posterior(Density):
     def __init__(self, structure: Structure, likelihood: Likelihood) -> None:
         self.structure, self.likelihood = structure, likelihood
         self.n_mechanism = len(likelihood.start)
+        self.is_compiled = joined.compiles(structure, likelihood)
         self.start = np.concatenate([likelihood.start, structure.start])
 
     def whitened(self, centre: FloatArray, root: FloatArray | None) -> Step:
