@@ -18,6 +18,11 @@ _VERSION = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)) + numba.__version_
 """Stands for all that a kernel in any file may call or take, which numba does not follow."""
 
 
+def inlined[F: Callable[..., Any]](function: F) -> F:
+    """Compile as a part of its one caller. Each level of calls compiles all below it again."""
+    return cast(F, numba.njit(inline="always")(function))
+
+
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use, without the GIL."""
     # numba writes its index before the code, so an old version's code must not have the same name.
@@ -35,8 +40,9 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
 
         An entry is wrong if it is damaged, or if two processes gave one file to different types.
         """
-        with suppress(*CACHE_FAULTS):
-            through_cache(types)
+        if types not in dispatcher.signatures:
+            with suppress(*CACHE_FAULTS):
+                through_cache(types)
         if types not in dispatcher.signatures:
             with suppress(OSError):
                 dispatcher.recompile()

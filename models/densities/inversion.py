@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayestab.models.densities.compiling import kernel
+from bayestab.models.densities.compiling import inlined, kernel
 from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.errors import InputError
 
@@ -108,8 +108,8 @@ def _separates(scores: FloatArray, wanted: FloatArray, margin_of: IntArray) -> b
     return mean > highest + 1e-13 * scale
 
 
-@kernel
-def invert(effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArray) -> int:
+@inlined
+def _invert(effects: FloatArray, margin_of: IntArray, s: int, log_theta: FloatArray) -> int:
     """Fill in the log theta that has these margins and this interaction, and say how it went.
 
     theta[j] = exp(interaction[j] + the sum of u over j's levels), where u minimises the convex
@@ -194,7 +194,7 @@ def invert_strata(
     for i in range(len(starts) - 1):
         first, last = starts[i], starts[i + 1]
         own = effects[first + i * size : last + (i + 1) * size]
-        worst = max(worst, invert(own, margin_of[first:last], s, log_theta[first:last]))
+        worst = max(worst, _invert(own, margin_of[first:last], s, log_theta[first:last]))
     for j in range(len(theta)):
         log_theta[j] = 0.0 if worst else log_theta[j]
         theta[j] = np.exp(log_theta[j])
@@ -205,7 +205,7 @@ def invert_strata(
 def pull_strata(
     theta: FloatArray, margin_of: IntArray, s: int, starts: IntArray, slope: FloatArray
 ) -> FloatArray:
-    """`pull_back` in consecutive strata."""
+    """`_pull_back` in consecutive strata."""
     size = s * margin_of.shape[1]
     result = np.empty(len(theta) + size * (len(starts) - 1))
     for i in range(len(starts) - 1):
@@ -214,14 +214,14 @@ def pull_strata(
             total += slope[j]
         for j in range(first, last):  # this part has no effect, but would swamp the rest
             slope[j] -= total * theta[j]
-        own = pull_back(theta[first:last], margin_of[first:last], s, slope[first:last])
+        own = _pull_back(theta[first:last], margin_of[first:last], s, slope[first:last])
         for a in range(len(own)):
             result[first + i * size + a] = own[a]
     return result
 
 
-@kernel
-def pull_back(theta: FloatArray, margin_of: IntArray, s: int, gradient: FloatArray) -> FloatArray:
+@inlined
+def _pull_back(theta: FloatArray, margin_of: IntArray, s: int, gradient: FloatArray) -> FloatArray:
     """Carry a gradient in log theta back to the effects, by the implicit function theorem."""
     n_cells, k = margin_of.shape
     size = s * k
@@ -350,7 +350,8 @@ def weigh_effects(
         effects[a] = np.log(margins[a])
     for j in range(len(log_theta)):
         effects[size + j] = pull[size + j] = log_theta[j]
-    np.dot(precision, effects[: len(precision)], pull[: len(precision)])
+    for a, each in enumerate(np.dot(precision, effects[: len(precision)])):
+        pull[a] = each
     if weight:
         _weigh_interaction(pull[size:], margin_of, s, weight)
     for a in range(len(effects)):
@@ -359,9 +360,9 @@ def weigh_effects(
 
 
 def log_theta_of(effects: FloatArray, margin_of: IntArray, s: int) -> FloatArray:
-    """`invert` for callers that cannot go on without an answer."""
-    log_theta = np.empty(len(margin_of))
-    if (status := invert(effects, margin_of, s, log_theta)) == INFEASIBLE:
+    """One stratum's, for callers that cannot go on without an answer."""
+    status, log_theta, _ = invert_strata(effects, margin_of, s, np.array([0, len(margin_of)]))
+    if status == INFEASIBLE:
         raise InputError("No table with these structural zeros has these margins.")
     if status == FAILED:
         raise FloatingPointError("The inversion from beta to theta did not converge.")

@@ -63,17 +63,18 @@ def pull_softmax(
 @kernel
 def from_normals(root: FloatArray, x: FloatArray) -> tuple[float, FloatArray]:
     """The standard normal log density of x, up to a constant, and root @ x."""
-    if not len(x):
-        return 0.0, np.zeros(len(root))
-    return -0.5 * np.dot(x, x), np.dot(root, x)
+    value = 0.0
+    for i in range(len(x)):
+        value -= 0.5 * x[i] * x[i]
+    return value, np.dot(root, x)
 
 
 @kernel
 def pull_normals(root: FloatArray, x: FloatArray, slope: FloatArray, gradient: FloatArray) -> None:
     """Fill in the gradient of that log density plus a function with this slope in root @ x."""
-    np.dot(slope, root, gradient)
+    pull = np.dot(slope, root)
     for i in range(len(x)):
-        gradient[i] -= x[i]
+        gradient[i] = pull[i] - x[i]
 
 
 @kernel

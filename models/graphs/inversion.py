@@ -13,7 +13,7 @@ from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import register_funcify_and_cache_key
 
 from bayestab.models.densities import inversion
-from bayestab.models.densities.inversion import CONVERGED, invert, pull_back
+from bayestab.models.densities.inversion import CONVERGED, invert_strata, pull_strata
 from bayestab.models.graphs.scope import Tensor
 from bayestab.tables.arrays import FloatArray, IntArray
 
@@ -24,8 +24,9 @@ SOURCE = sha256(b"".join(map(Path.read_bytes, _FILES))).hexdigest()
 
 # The copies give the kernels the array types for which they are already compiled.
 def _log_theta(effects: FloatArray, margin_of: IntArray, s: IntArray) -> FloatArray:
-    log_theta = np.empty(len(margin_of))
-    if invert(effects.copy(), margin_of.copy(), s.item(), log_theta) != CONVERGED:
+    starts = np.array([0, len(margin_of)])
+    status, log_theta, _ = invert_strata(effects.copy(), margin_of.copy(), s.item(), starts)
+    if status != CONVERGED:
         log_theta[:] = np.nan
     return log_theta
 
@@ -33,7 +34,8 @@ def _log_theta(effects: FloatArray, margin_of: IntArray, s: IntArray) -> FloatAr
 def _pull_back(
     log_theta: FloatArray, margin_of: IntArray, s: IntArray, gradient: FloatArray
 ) -> FloatArray:
-    return pull_back(np.exp(log_theta), margin_of.copy(), s.item(), gradient.copy())
+    starts = np.array([0, len(margin_of)])
+    return pull_strata(np.exp(log_theta), margin_of.copy(), s.item(), starts, gradient.copy())
 
 
 class _Kernel(Op):  # type: ignore[misc]
