@@ -20,7 +20,7 @@ _VERSION = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)) + numba.__version_
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile as a part of its one caller. Each level of calls compiles all below it again."""
-    return cast(F, numba.njit(inline="always")(function))
+    return cast(F, numba.njit(inline="always", error_model="numpy")(function))
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

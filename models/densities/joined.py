@@ -5,14 +5,14 @@ Python, through the same functions.
 """
 
 from collections.abc import Callable
-from functools import partial, wraps
-from typing import Any, Protocol, cast
+from functools import cache, partial
+from types import FunctionType
+from typing import Any, Protocol
 
 import numba
 import numpy as np
-from numba.extending import overload_method
 
-from bayestab.models.densities.compiling import kernel
+from bayestab.models.densities.compiling import inlined, kernel
 from bayestab.tables.arrays import FloatArray
 
 type Step = Callable[[FloatArray], tuple[float, FloatArray]]
@@ -51,22 +51,19 @@ class Likelihood(Protocol):
         """Its log. Fills in the gradients in log theta and in z."""
 
 
-def _compile_method(method: Callable[..., Any]) -> None:
-    """Let compiled code call this method of a protocol on any named tuple that has it."""
-    name = method.__name__
-    options: dict[str, Any] = {"jit_options": {"error_model": "numpy"}}
-
-    @overload_method(numba.types.BaseNamedTuple, name, **options)
-    @wraps(method)
-    def implementation(part: Any, *_: Any) -> Any:
-        return getattr(part.instance_class, name, None)
+# Compiled code has no methods. In it, each of these three is replaced by the part's own.
+def forward(structure: Structure, x: FloatArray) -> Point:
+    return structure.forward(x)
 
 
-for _method in (Structure.forward, Structure.backward, Likelihood.at):
-    _compile_method(_method)
+def backward(structure: Structure, x: FloatArray, memo: Any, *arrays: FloatArray) -> None:
+    structure.backward(x, memo, *arrays)
 
 
-@kernel
+def at(likelihood: Likelihood, *arrays: FloatArray) -> float:
+    return likelihood.at(*arrays)
+
+
 def _step(
     structure: Structure,
     likelihood: Likelihood,
@@ -78,22 +75,21 @@ def _step(
     x, gradient = np.dot(root, u) if len(root) else u.copy(), np.empty(len(u))
     for i in range(len(x)):
         x[i] += centre[i]
-    value, log_theta, theta, memo = structure.forward(x[k:])
+    value, log_theta, theta, memo = forward(structure, x[k:])
     slope = np.empty(len(theta))
-    value += likelihood.at(log_theta, theta, x[:k], slope, gradient[:k])
-    structure.backward(x[k:], memo, slope, gradient[k:])
+    value += at(likelihood, log_theta, theta, x[:k], slope, gradient[:k])
+    backward(structure, x[k:], memo, slope, gradient[k:])
     return value, np.dot(gradient, root) if len(root) else gradient
 
 
-@kernel
 def _rows(
     structure: Structure, likelihood: Likelihood, x: FloatArray, log_thetas: FloatArray
 ) -> FloatArray:
     k = len(likelihood.start)
     values, slope, d_z = np.empty(len(x)), np.empty(log_thetas.shape[1]), np.empty(k)
     for i in range(len(x)):
-        value, log_theta, theta, _ = structure.forward(x[i, k:])
-        values[i] = value + likelihood.at(log_theta, theta, x[i, :k], slope, d_z)
+        value, log_theta, theta, _ = forward(structure, x[i, k:])
+        values[i] = value + at(likelihood, log_theta, theta, x[i, :k], slope, d_z)
         for j in range(len(theta)):
             log_thetas[i, j] = log_theta[j]
     return values
@@ -101,6 +97,27 @@ def _rows(
 
 def compiles(*parts: object) -> bool:
     return all(isinstance(part, tuple) for part in parts)
+
+
+def _with_methods(function: Any, kinds: tuple[type, ...], likelihood: type) -> Any:
+    """A copy of a function that calls the methods of these nested structures and this likelihood."""
+    methods = {"at": inlined(vars(likelihood)["at"])}
+    for name in ("forward", "backward") if kinds else ():
+        methods[name] = inlined(_with_methods(vars(kinds[0])[name], kinds[1:], likelihood))
+    names = "_".join([function.__name__, *(kind.__name__ for kind in (*kinds, likelihood))])
+    copy = FunctionType(function.__code__, function.__globals__ | methods)
+    copy.__qualname__ = names
+    return copy
+
+
+@cache
+def _kernel(function: Any, kinds: tuple[type, ...], likelihood: type) -> Any:
+    return kernel(_with_methods(function, kinds, likelihood))
+
+
+def _compiled(function: Any, structure: Structure, likelihood: Likelihood) -> Any:
+    inner = [structure.inner] if hasattr(structure, "inner") else []
+    return _kernel(function, tuple(map(type, [structure, *inner])), type(likelihood))
 
 
 def step(
@@ -114,14 +131,14 @@ def step(
     root = np.zeros((0, 0)) if root is None else np.ascontiguousarray(root)
     fixed = structure, likelihood, np.ascontiguousarray(centre), root
     if not compiles(structure, likelihood):
-        return partial(cast(Any, _step).py_func, *fixed)
+        return partial(_step, *fixed)
     types = *map(numba.typeof, fixed), numba.float64[::1]
-    return partial(cast(Any, _step).compile(types), *fixed)
+    return partial(_compiled(_step, structure, likelihood).compile(types), *fixed)
 
 
 def rows(
     structure: Structure, likelihood: Likelihood, x: FloatArray, log_thetas: FloatArray
 ) -> FloatArray:
     """The log density at each row of x. Fills in each row's log theta."""
-    function = _rows if compiles(structure, likelihood) else cast(Any, _rows).py_func
+    function = _compiled(_rows, structure, likelihood) if compiles(structure, likelihood) else _rows
     return np.asarray(function(structure, likelihood, np.ascontiguousarray(x), log_thetas))

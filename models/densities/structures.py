@@ -7,7 +7,7 @@ import numpy as np
 import scipy
 
 from bayestab.models.densities import inversion, joined, kernels
-from bayestab.models.densities.joined import Point, Structure
+from bayestab.models.densities.joined import Point, Structure, backward, forward
 from bayestab.models.densities.likelihoods import Ignorable
 from bayestab.models.incomplete.misclassification import Recording
 from bayestab.models.matched.parameters import ASSOCIATION, Parameters
@@ -206,12 +206,12 @@ class Bent(NamedTuple):
         jacobian, slopes = kernels.bend_slopes(x, self.bends, ease)
         for j in range(len(own)):
             own[j] += self.inner.start[j]
-        value, log_theta, theta, memo = self.inner.forward(own)
+        value, log_theta, theta, memo = forward(self.inner, own)
         return value + jacobian, log_theta, theta, (own, memo, ease, slopes)
 
     def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
         own, inner, ease, slopes = memo
-        self.inner.backward(own, inner, slope, gradient)
+        backward(self.inner, own, inner, slope, gradient)
         kernels.pull_bend(self.bends, ease, slopes, gradient)
 
 
