@@ -18,6 +18,8 @@ from bayestab.tables.arrays import FloatArray
 type Step = Callable[[FloatArray], tuple[float, FloatArray]]
 type Point = tuple[float, FloatArray, FloatArray, Any]
 
+NO_ROWS = np.zeros((0, 0))
+
 
 class Structure(Protocol):
     """A prior on theta, as a density of unconstrained coordinates x."""
@@ -64,60 +66,63 @@ def at(likelihood: Likelihood, *arrays: FloatArray) -> float:
     return likelihood.at(*arrays)
 
 
-def _step(
+def _density(
     structure: Structure,
     likelihood: Likelihood,
     centre: FloatArray,
     root: FloatArray,
+    values: FloatArray,
+    log_thetas: FloatArray,
     u: FloatArray,
 ) -> tuple[float, FloatArray]:
-    k = len(likelihood.start)
-    x, gradient = np.dot(root, u) if len(root) else u.copy(), np.empty(len(u))
-    for i in range(len(x)):
-        x[i] += centre[i]
-    value, log_theta, theta, memo = forward(structure, x[k:])
-    slope = np.empty(len(theta))
-    value += at(likelihood, log_theta, theta, x[:k], slope, gradient[:k])
-    backward(structure, x[k:], memo, slope, gradient[k:])
+    """`step`, or `rows` if there are `values` to fill in, for points that lie end to end in u.
+
+    They are one function because a second would take as long again to compile.
+    """
+    k, size = len(likelihood.start), len(centre)
+    value, gradient = 0.0, np.empty(size)
+    for row in range(max(len(values), 1)):
+        own = u[row * size : (row + 1) * size]
+        x = np.dot(root, own) if len(root) else own.copy()
+        for i in range(size):
+            x[i] += centre[i]
+        value, log_theta, theta, memo = forward(structure, x[k:])
+        slope = np.empty(len(theta))
+        value += at(likelihood, log_theta, theta, x[:k], slope, gradient[:k])
+        if len(values):
+            values[row] = value
+            for j in range(len(theta)):
+                log_thetas[row, j] = log_theta[j]
+        else:
+            backward(structure, x[k:], memo, slope, gradient[k:])
     return value, np.dot(gradient, root) if len(root) else gradient
 
 
-def _rows(
-    structure: Structure, likelihood: Likelihood, x: FloatArray, log_thetas: FloatArray
-) -> FloatArray:
-    k = len(likelihood.start)
-    values, slope, d_z = np.empty(len(x)), np.empty(log_thetas.shape[1]), np.empty(k)
-    for i in range(len(x)):
-        value, log_theta, theta, _ = forward(structure, x[i, k:])
-        values[i] = value + at(likelihood, log_theta, theta, x[i, :k], slope, d_z)
-        for j in range(len(theta)):
-            log_thetas[i, j] = log_theta[j]
-    return values
+def _with_methods(function: Any, structures: tuple[type, ...], likelihood: type) -> Any:
+    """A copy of a function that calls the methods of these kinds. The structures nest."""
+    methods = {"at": inlined(vars(likelihood)["at"])}
+    for name in ("forward", "backward") if structures else ():
+        method = vars(structures[0])[name]
+        methods[name] = inlined(_with_methods(method, structures[1:], likelihood))
+    copy = FunctionType(function.__code__, function.__globals__ | methods)
+    copy.__qualname__ += "".join(f"_{kind.__name__}" for kind in (*structures, likelihood))
+    return copy
+
+
+@cache
+def _kernel(structures: tuple[type, ...], likelihood: type) -> Any:
+    return kernel(_with_methods(_density, structures, likelihood))
 
 
 def compiles(*parts: object) -> bool:
     return all(isinstance(part, tuple) for part in parts)
 
 
-def _with_methods(function: Any, kinds: tuple[type, ...], likelihood: type) -> Any:
-    """A copy of a function that calls the methods of these nested structures and this likelihood."""
-    methods = {"at": inlined(vars(likelihood)["at"])}
-    for name in ("forward", "backward") if kinds else ():
-        methods[name] = inlined(_with_methods(vars(kinds[0])[name], kinds[1:], likelihood))
-    names = "_".join([function.__name__, *(kind.__name__ for kind in (*kinds, likelihood))])
-    copy = FunctionType(function.__code__, function.__globals__ | methods)
-    copy.__qualname__ = names
-    return copy
-
-
-@cache
-def _kernel(function: Any, kinds: tuple[type, ...], likelihood: type) -> Any:
-    return kernel(_with_methods(function, kinds, likelihood))
-
-
-def _compiled(function: Any, structure: Structure, likelihood: Likelihood) -> Any:
+def _joined(structure: Structure, likelihood: Likelihood) -> Any:
+    if not compiles(structure, likelihood):
+        return _density
     inner = [structure.inner] if hasattr(structure, "inner") else []
-    return _kernel(function, tuple(map(type, [structure, *inner])), type(likelihood))
+    return _kernel(tuple(map(type, [structure, *inner])), type(likelihood))
 
 
 def step(
@@ -128,17 +133,20 @@ def step(
     u must be a contiguous array of floats. Its type is not checked, which would cost as much as
     a small table's gradient.
     """
-    root = np.zeros((0, 0)) if root is None else np.ascontiguousarray(root)
-    fixed = structure, likelihood, np.ascontiguousarray(centre), root
-    if not compiles(structure, likelihood):
-        return partial(_step, *fixed)
-    types = *map(numba.typeof, fixed), numba.float64[::1]
-    return partial(_compiled(_step, structure, likelihood).compile(types), *fixed)
+    root = NO_ROWS if root is None else np.ascontiguousarray(root)
+    fixed = structure, likelihood, np.ascontiguousarray(centre), root, np.zeros(0), NO_ROWS
+    function = _joined(structure, likelihood)
+    if compiles(structure, likelihood):
+        function = function.compile((*map(numba.typeof, fixed), numba.float64[::1]))
+    return partial(function, *fixed)
 
 
 def rows(
-    structure: Structure, likelihood: Likelihood, x: FloatArray, log_thetas: FloatArray
-) -> FloatArray:
-    """The log density at each row of x. Fills in each row's log theta."""
-    function = _compiled(_rows, structure, likelihood) if compiles(structure, likelihood) else _rows
-    return np.asarray(function(structure, likelihood, np.ascontiguousarray(x), log_thetas))
+    structure: Structure, likelihood: Likelihood, x: FloatArray, n_cells: int
+) -> tuple[FloatArray, FloatArray]:
+    """The log density and log theta at each row of x."""
+    found = np.empty(len(x)), np.empty((len(x), n_cells))
+    if len(x):
+        fixed = structure, likelihood, np.zeros(x.shape[1]), NO_ROWS
+        _joined(structure, likelihood)(*fixed, *found, x.ravel())
+    return found

@@ -72,8 +72,7 @@ class Posterior(Density):
     def evaluate(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
         shape = points.shape[:-1]
         flat = points.reshape(math.prod(shape), points.shape[-1])
-        log_theta = np.empty((len(flat), self._n_cells))
-        values = joined.rows(self.structure, self.likelihood, flat, log_theta)
+        values, log_theta = joined.rows(self.structure, self.likelihood, flat, self._n_cells)
         return values.reshape(shape), log_theta.reshape(*shape, self._n_cells)
 
 

@@ -113,8 +113,7 @@ class Marginal(NamedTuple):
 
     def at_each(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The log prior and log theta for each row."""
-        log_theta = np.empty((len(points), len(self.margin_of)))
-        return joined.rows(self, Ignorable.empty(len(self.margin_of)), points, log_theta), log_theta
+        return joined.rows(self, Ignorable.empty(len(self.margin_of)), points, len(self.margin_of))
 
 
 class MarginalForward(NamedTuple):
