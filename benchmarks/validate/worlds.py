@@ -116,6 +116,13 @@ def mildly_informative(rng: Generator) -> World:
     return replace(world, model=partial(world.model, prior_count=1))
 
 
+def filled(rng: Generator) -> World:
+    """Enough cells and prior counts for the quickest settings of NUTS."""
+    design, prior = Design((3, 3, 2), ((), (1,), (0,))), partial(priors.dirichlet, weight=18)
+    model = partial(bt.CensoredModel, mechanism="mar", prior_count=1)
+    return simulate(design, 150, prior, reports.mar, model, rng)
+
+
 def generalised(rng: Generator) -> World:
     joint = reports.generalised(rng, EITHER, patterns=3, reports=2)
     model = partial(bt.CensoredModel, prior=bt.GeneralisedPrior(patterns=3, reports=2))

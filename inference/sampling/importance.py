@@ -138,7 +138,8 @@ class Importance:
             if efficiency > best:
                 best, best_guide = efficiency, self.guide
             # In few dimensions, a poor start is mended by rounds that show no gain at first.
-            if efficiency > 0.7 or not (improved or (best < 0.1 and x.shape[1] <= 30)):
+            hopeful = improved or (efficiency > 0 and best < 0.1 and x.shape[1] <= 30)
+            if efficiency > 0.7 or not hopeful:
                 break
             while effective_size(log_weights) < min(200, np.isfinite(log_weights).sum() / 2):
                 log_weights = 0.7 * log_weights

@@ -144,7 +144,7 @@ def test_hypothesis_that_the_structural_zeros_rule_out_is_refused():
 
 
 def test_theta_is_nan_if_the_inversion_does_not_converge(monkeypatch):
-    monkeypatch.setattr(op, "invert_strata", lambda *_: (inversion.FAILED, np.zeros(4), None))
+    monkeypatch.setattr(op, "invert_strata", lambda *_: (inversion.FAILED, np.zeros(9), None))
     graph = Interpreter(MARGINAL["square"]().to_pymc())
     assert np.isnan(graph(graph.points()[0])["theta"]).all()
 

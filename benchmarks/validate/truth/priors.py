@@ -13,9 +13,9 @@ from scipy.special import softmax
 from benchmarks.validate.truth.reports import Array, Design
 
 
-def dirichlet(rng: Generator, design: Design) -> Array:
-    """Four prior counts, spread evenly."""
-    return rng.dirichlet([4 / len(design.cells)] * len(design.cells))
+def dirichlet(rng: Generator, design: Design, weight: float = 4) -> Array:
+    """So many prior counts, spread evenly."""
+    return rng.dirichlet([weight / len(design.cells)] * len(design.cells))
 
 
 def _centring(shape: tuple[int, ...], term: Sequence[int]) -> Array:
