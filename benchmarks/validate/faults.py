@@ -7,14 +7,15 @@ from unittest.mock import patch
 
 from bayestab.inference.evidence import calibration
 from bayestab.models import marginal
-from bayestab.models.densities import inversion, joined
+from bayestab.models.densities import joined
+from bayestab.models.densities.kernels import marginal_prior
 from bayestab.models.incomplete.priors import EvenPrior
 
 
 @contextmanager
 def _without_jacobian() -> Iterator[None]:
     """Run the densities in Python, where their kernels can be replaced."""
-    log_jacobian, pull_jacobian = inversion.log_jacobian, inversion.pull_jacobian
+    log_jacobian, pull_jacobian = marginal_prior.log_jacobian, marginal_prior.pull_jacobian
 
     def pull_without(*arguments: Any) -> None:
         *point, pull, slope = arguments
@@ -25,8 +26,8 @@ def _without_jacobian() -> Iterator[None]:
 
     with (
         patch.object(joined, "compiles", lambda *_: False),
-        patch.object(inversion, "log_jacobian", lambda *a: (0.0, *log_jacobian(*a)[1:])),
-        patch.object(inversion, "pull_jacobian", pull_without),
+        patch.object(marginal_prior, "log_jacobian", lambda *a: (0.0, *log_jacobian(*a)[1:])),
+        patch.object(marginal_prior, "pull_jacobian", pull_without),
     ):
         yield
 

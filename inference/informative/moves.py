@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayestab.models.densities.compiling import kernel
-from bayestab.models.densities.inversion import log_jacobian
+from bayestab.models.densities.kernels.compiling import kernel
+from bayestab.models.densities.kernels.marginal_prior import log_jacobian
 from bayestab.tables.arrays import FloatArray, IntArray
 
 TINY = 1e-300

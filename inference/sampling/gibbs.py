@@ -11,7 +11,7 @@ import numpy as np
 
 from bayestab.inference.sampling.checks import until_sound
 from bayestab.inference.sampling.draws import Draws, Run, in_threads
-from bayestab.models.densities.compiling import kernel
+from bayestab.models.densities.kernels.compiling import kernel
 from bayestab.tables.arrays import FloatArray, IntArray
 from bayestab.tables.reports import starts_of
 from bayestab.tables.table import Table

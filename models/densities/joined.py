@@ -12,7 +12,7 @@ from typing import Any, Protocol
 import numba
 import numpy as np
 
-from bayestab.models.densities.compiling import inlined, kernel
+from bayestab.models.densities.kernels.compiling import inlined, kernel
 from bayestab.tables.arrays import FloatArray
 
 type Step = Callable[[FloatArray], tuple[float, FloatArray]]

@@ -6,9 +6,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from bayestab.models.densities import kernels
 from bayestab.models.densities.joined import Likelihood
-from bayestab.models.densities.sums import Sums, side_by_side, sums_of
+from bayestab.models.densities.kernels.reports import (
+    log_reporting,
+    report_likelihood,
+    selection_likelihood,
+)
+from bayestab.models.densities.kernels.sums import Sums, side_by_side, sums_of
 from bayestab.models.incomplete.mechanisms import Mechanism
 from bayestab.models.incomplete.priors import Prior
 from bayestab.models.incomplete.reporting import Reporting
@@ -44,7 +48,7 @@ class Ignorable(NamedTuple):
         slope: FloatArray,
         d_z: FloatArray,
     ) -> float:
-        return kernels.report_likelihood(log_theta, theta, self.sums, slope)
+        return report_likelihood(log_theta, theta, self.sums, slope)
 
 
 class Selected(NamedTuple):
@@ -67,9 +71,7 @@ class Selected(NamedTuple):
         slope: FloatArray,
         d_z: FloatArray,
     ) -> float:
-        return kernels.selection_likelihood(
-            log_theta, theta, z, self.reporting, self.sums, slope, d_z
-        )
+        return selection_likelihood(log_theta, theta, z, self.reporting, self.sums, slope, d_z)
 
 
 class Stratified:
@@ -122,5 +124,5 @@ def report_probabilities(reporting: Reporting, z: FloatArray) -> FloatArray:
     log_lambda = np.empty((*z.shape[:-1], len(reporting.offset)))
     load = np.empty(len(reporting.cell_starts) - 1)
     for draw in np.ndindex(z.shape[:-1]):
-        kernels.log_reporting(np.ascontiguousarray(z[draw]), reporting, log_lambda[draw], load)
+        log_reporting(np.ascontiguousarray(z[draw]), reporting, log_lambda[draw], load)
     return np.exp(log_lambda)

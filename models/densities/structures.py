@@ -6,8 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy
 
-from bayestab.models.densities import inversion, joined, kernels
+from bayestab.models.densities import joined
 from bayestab.models.densities.joined import Point, Structure, backward, forward
+from bayestab.models.densities.kernels import coordinates, inversion, marginal_prior
 from bayestab.models.densities.likelihoods import Ignorable
 from bayestab.models.incomplete.misclassification import Recording
 from bayestab.models.matched.parameters import ASSOCIATION, Parameters
@@ -37,15 +38,15 @@ class Dirichlet(NamedTuple):
 
     def forward(self, x: FloatArray) -> Point:
         eta, stretch = np.empty(len(x)), np.empty(len(x))
-        value = kernels.gamma_density(x, self.shapes, eta, stretch)
-        log_theta, theta, log_total = kernels.softmax(eta)
+        value = coordinates.gamma_density(x, self.shapes, eta, stretch)
+        log_theta, theta, log_total = coordinates.softmax(eta)
         total = np.exp(log_total)
         return value + self.n * log_total - total, log_theta, theta, (theta, total, stretch)
 
     def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
         theta, total, stretch = memo
-        kernels.pull_softmax(theta, slope, self.n - total, slope)
-        kernels.pull_gammas(self.shapes, stretch, slope, gradient)
+        coordinates.pull_softmax(theta, slope, self.n - total, slope)
+        coordinates.pull_gammas(self.shapes, stretch, slope, gradient)
 
 
 class LogLinear(NamedTuple):
@@ -59,13 +60,13 @@ class LogLinear(NamedTuple):
         return cls(np.ascontiguousarray(root), np.zeros(root.shape[1]))
 
     def forward(self, x: FloatArray) -> Point:
-        value, eta = kernels.from_normals(self.root, x)
-        log_theta, theta, _ = kernels.softmax(eta)
+        value, eta = coordinates.from_normals(self.root, x)
+        log_theta, theta, _ = coordinates.softmax(eta)
         return value, log_theta, theta, theta
 
     def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
-        kernels.pull_softmax(memo, slope, 0.0, slope)
-        kernels.pull_normals(self.root, x, slope, gradient)
+        coordinates.pull_softmax(memo, slope, 0.0, slope)
+        coordinates.pull_normals(self.root, x, slope, gradient)
 
 
 class Marginal(NamedTuple):
@@ -101,7 +102,7 @@ class Marginal(NamedTuple):
         )
 
     def forward(self, x: FloatArray) -> Point:
-        value, effects = kernels.from_normals(self.root, x)
+        value, effects = coordinates.from_normals(self.root, x)
         status, log_theta, theta = inversion.invert_strata(
             effects, self.margin_of, self.n_levels, self.cell_starts
         )
@@ -109,7 +110,7 @@ class Marginal(NamedTuple):
 
     def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
         pull = inversion.pull_strata(memo, self.margin_of, self.n_levels, self.cell_starts, slope)
-        kernels.pull_normals(self.root, x, pull, gradient)
+        coordinates.pull_normals(self.root, x, pull, gradient)
 
     def at_each(self, points: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The log prior and log theta for each row."""
@@ -127,7 +128,7 @@ class MarginalForward(NamedTuple):
     n_levels: int
     precision: FloatArray
     weight: float
-    """With `precision`, the normal prior of the effects: see `inversion.weigh_effects`."""
+    """With `precision`, the normal prior of the effects: see `marginal_prior.weigh_effects`."""
     shape: float
     """Of the sum."""
     start: FloatArray
@@ -156,7 +157,7 @@ class MarginalForward(NamedTuple):
         """
         n_cells, size = len(self.start), len(whitener.T) - len(self.start)
         even = np.full(n_cells, 1 / n_cells)
-        jacobian, margins, _ = inversion.log_jacobian(even, self.margin_of, self.n_levels)
+        jacobian, margins, _ = marginal_prior.log_jacobian(even, self.margin_of, self.n_levels)
         through_margins = (whitener[:, :size] / (n_cells * margins))[:, self.margin_of].sum(axis=-1)
         whole = np.linalg.slogdet((through_margins + whitener[:, size:])[:, :-1])[1]
         a = self.shape  # the sum's integral is gamma(a) * (e / a) ** a, or Stirling's form of it
@@ -164,9 +165,9 @@ class MarginalForward(NamedTuple):
         return float(whole - jacobian - (exact if a < 1e6 else math.log(math.tau / a) / 2))
 
     def forward(self, x: FloatArray) -> Point:
-        log_theta, theta, log_total = kernels.softmax(x)
-        jacobian, margins, lower = inversion.log_jacobian(theta, self.margin_of, self.n_levels)
-        value, pull = inversion.weigh_effects(
+        log_theta, theta, log_total = coordinates.softmax(x)
+        jacobian, margins, lower = marginal_prior.log_jacobian(theta, self.margin_of, self.n_levels)
+        value, pull = marginal_prior.weigh_effects(
             log_theta, margins, self.margin_of, self.n_levels, self.precision, self.weight
         )
         # Measured from its mode, the sum's log density stays small however many units there are.
@@ -176,8 +177,8 @@ class MarginalForward(NamedTuple):
 
     def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
         theta, margins, lower, pull, excess = memo
-        inversion.pull_jacobian(theta, self.margin_of, margins, lower, pull, slope)
-        kernels.pull_softmax(theta, slope, -self.shape * np.expm1(excess), gradient)
+        marginal_prior.pull_jacobian(theta, self.margin_of, margins, lower, pull, slope)
+        coordinates.pull_softmax(theta, slope, -self.shape * np.expm1(excess), gradient)
 
 
 class Bent(NamedTuple):
@@ -197,12 +198,12 @@ class Bent(NamedTuple):
 
     def straighten(self, x: FloatArray) -> FloatArray:
         """The inner coordinates at points of shape (..., coordinate)."""
-        moved = kernels.bend(x.flatten(), np.broadcast_to(self.bends, x.shape).flatten())[0]
+        moved = coordinates.bend(x.flatten(), np.broadcast_to(self.bends, x.shape).flatten())[0]
         return self.inner.start + moved.reshape(x.shape)
 
     def forward(self, x: FloatArray) -> Point:
-        own, ease = kernels.bend(x, self.bends)
-        jacobian, slopes = kernels.bend_slopes(x, self.bends, ease)
+        own, ease = coordinates.bend(x, self.bends)
+        jacobian, slopes = coordinates.bend_slopes(x, self.bends, ease)
         for j in range(len(own)):
             own[j] += self.inner.start[j]
         value, log_theta, theta, memo = forward(self.inner, own)
@@ -211,7 +212,7 @@ class Bent(NamedTuple):
     def backward(self, x: FloatArray, memo: Any, slope: FloatArray, gradient: FloatArray) -> None:
         own, inner, ease, slopes = memo
         backward(self.inner, own, inner, slope, gradient)
-        kernels.pull_bend(self.bends, ease, slopes, gradient)
+        coordinates.pull_bend(self.bends, ease, slopes, gradient)
 
 
 class Misclassified:

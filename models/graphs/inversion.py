@@ -1,7 +1,6 @@
 """The inversion from marginal log-linear effects to theta, as a PyTensor Op."""
 
 from collections.abc import Callable, Sequence
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +11,13 @@ from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import register_funcify_and_cache_key
 
-from bayestab.models.densities import inversion
-from bayestab.models.densities.inversion import CONVERGED, invert_strata, pull_strata
+from bayestab.models.densities.kernels.compiling import source_key
+from bayestab.models.densities.kernels.inversion import CONVERGED, invert_strata, pull_strata
 from bayestab.models.graphs.scope import Tensor
 from bayestab.tables.arrays import FloatArray, IntArray
 
 # PyTensor's cache holds the kernels' machine code, so its key must change with their source.
-_FILES = [*sorted(Path(inversion.__file__).parent.glob("*.py")), Path(__file__)]
-SOURCE = sha256(b"".join(map(Path.read_bytes, _FILES))).hexdigest()
+SOURCE = source_key(Path(__file__))
 
 
 # The copies give the kernels the array types for which they are already compiled.

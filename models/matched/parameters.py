@@ -164,7 +164,7 @@ class Parameters:
 
     def theta(self, beta: FloatArray) -> FloatArray:
         """The cell probabilities that have this beta: the inverse of `beta`."""
-        from bayestab.models.densities.inversion import log_theta_of
+        from bayestab.models.densities.kernels.inversion import log_theta_of
 
         effects = self.root @ np.linalg.solve(self.A @ self.root, beta)
         return np.exp(log_theta_of(effects, self.margin_of, self.n_levels))

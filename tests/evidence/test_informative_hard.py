@@ -12,7 +12,7 @@ from scipy.stats import chi2
 
 import bayestab as bt
 from bayestab.inference.evidence.comparison import Comparison
-from bayestab.models.densities.inversion import log_jacobian
+from bayestab.models.densities.kernels.marginal_prior import log_jacobian
 from bayestab.models.densities.structures import Marginal
 from tests.evidence import quadrature
 from tests.evidence.weighing import assert_agrees, weigh

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from bayestab.models.censored import CensoredModel
-from bayestab.models.densities import inversion
+from bayestab.models.densities.kernels import inversion
 from bayestab.models.graphs import inversion as op
 from bayestab.models.graphs.censored import completed_graph
 from bayestab.models.incomplete.misclassification import Misclassification

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose
 from scipy import linalg, special
 
-from bayestab.models.densities.inversion import log_theta_of
+from bayestab.models.densities.kernels.inversion import log_theta_of
 from bayestab.models.densities.structures import Marginal
 from bayestab.models.marginal import MarginalModel
 from bayestab.tables.errors import InputError

@@ -68,7 +68,7 @@ def test_no_cache_folder_and_no_compiler_are_needed(tmp_path):
 def printed_by_kernel(folder, answer, room=None):
     script = folder / "answer.py"
     script.write_text(
-        "from bayestab.models.densities.compiling import kernel\n"
+        "from bayestab.models.densities.kernels.compiling import kernel\n"
         f"ANSWER = {answer}\n"
         "@kernel\n"
         "def answer():\n"
@@ -97,7 +97,7 @@ def test_old_code_is_not_served_after_a_full_disk_kept_the_new_from_being_cached
 def test_code_for_other_types_is_not_served_after_two_processes_took_one_file(tmp_path):
     script = tmp_path / "doubled.py"
     script.write_text(
-        "from bayestab.models.densities.compiling import kernel\n"
+        "from bayestab.models.densities.kernels.compiling import kernel\n"
         "@kernel\n"
         "def doubled(x):\n"
         "    return x + x\n"

@@ -12,10 +12,14 @@ import numba
 
 CACHE_FAULTS = (OSError, EOFError, pickle.UnpicklingError, UnicodeDecodeError)
 
-_FOLDER = Path(__file__).parent
-_SHARED = [*sorted(_FOLDER.glob("*.py")), _FOLDER.parent / "incomplete" / "reporting.py"]
+_FOLDER = Path(__file__).parents[1]
+_SHARED = [*sorted(_FOLDER.rglob("*.py")), _FOLDER.parent / "incomplete" / "reporting.py"]
 _VERSION = zlib.crc32(b"".join(map(Path.read_bytes, _SHARED)) + numba.__version__.encode())
-"""Stands for all that a kernel in any file may call or take, which numba does not follow."""
+
+
+def source_key(path: Path) -> str:
+    """Stands for a file, and for all that its kernels may call, which numba does not follow."""
+    return f"{zlib.crc32(path.read_bytes(), _VERSION):08x}"
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
@@ -26,8 +30,7 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
 def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile on first use, without the GIL."""
     # numba writes its index before the code, so an old version's code must not have the same name.
-    version = zlib.crc32(Path(inspect.getfile(function)).read_bytes(), _VERSION)
-    function.__qualname__ += f"_{version:08x}"
+    function.__qualname__ += f"_{source_key(Path(inspect.getfile(function)))}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     try:
         dispatcher: Any = numba.njit(cache=True, **options)(function)

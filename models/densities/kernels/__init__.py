@@ -1,0 +1,1 @@
+"""The compiled loops inside the densities."""
