@@ -10,7 +10,9 @@ from bayestab.inference.informative import evidence as informative
 from bayestab.inference.result import UnreliableResult
 from bayestab.inference.sampling.draws import Draws
 from bayestab.inference.sampling.importance import (
+    LEAST_EFFICIENCY,
     MAX_DRAWS,
+    Importance,
     LogEstimate,
     in_batches,
     refine,
@@ -46,14 +48,19 @@ def _by_importance(
     null: Sampler, full: Sampler, mcse: float, rng: np.random.Generator, most: int
 ) -> LogEstimate:
     """The two integrals share the error in the way that takes the fewest draws."""
-    pairs = [sampler.proposal(rng) for sampler in (full, null)]
-    spreads = [math.sqrt(1.05 / max(proposal.efficiency, 0.005) - 1) for proposal, _ in pairs]
-    wide, narrow = (
-        proposal.log_mass(mcse * math.sqrt(spread / sum(spreads)), most)
-        + LogEstimate(sampler.log_units, 0.0)
-        for (proposal, sampler), spread in zip(pairs, spreads, strict=True)
-    )
-    return narrow - wide
+    narrow = Importance(null.density, rng, null.guide)
+
+    def spread(proposal: Importance) -> float:
+        return math.sqrt(1.05 / max(proposal.efficiency, LEAST_EFFICIENCY) - 1)
+
+    def weigh(wide: Importance, sampler: Sampler) -> tuple[LogEstimate, float]:
+        share = spread(wide) / (spread(wide) + spread(narrow))
+        units = LogEstimate(sampler.log_units, 0.0)
+        return wide.log_mass(mcse * math.sqrt(share), most) + units, share
+
+    narrow.require_efficiency(LEAST_EFFICIENCY)  # before any draws are spent on the other
+    wide, share = full.with_proposal(rng, weigh)
+    return narrow.log_mass(mcse * math.sqrt(1 - share), most) - wide
 
 
 def integral_ratio(

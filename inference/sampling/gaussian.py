@@ -12,6 +12,7 @@ from bayestab.tables.arrays import FloatArray
 from bayestab.tables.errors import InputError
 
 MAX_ROUNDS = 60
+BLOCKS = 8
 MAX_DENSE = 1_500
 
 
@@ -44,16 +45,22 @@ class Gaussian:
         """Match draws of shape (draw, coordinate), as far as their number warrants.
 
         The covariance moves from the present one to the draws' by the share of the gap that is
-        not noise, which is judged by how far the two halves of the draws disagree.
+        not noise, which is judged by how far blocks of the draws disagree. A gap that noise alone
+        could well make moves nothing.
         """
-        u = self.whiten(x)
+        u, size = self.whiten(x), len(self.mean)
         weights = np.full(len(u), 1 / len(u)) if weights is None else weights / weights.sum()
         mean = weights @ u
-        first, second = np.array_split((u - mean) * np.sqrt(weights)[:, None], 2)
-        first, second = first.T @ first, second.T @ second
-        gap = first + second - np.eye(len(mean))
-        share = np.clip(1 - np.sum((first - second) ** 2) / (np.sum(gap**2) + 1e-300), 0, 0.999)
-        change = np.linalg.cholesky(np.eye(len(mean)) + share * gap)
+        blocks = np.array_split((u - mean) * np.sqrt(weights)[:, None], BLOCKS)
+        total, squares = np.zeros((size, size)), 0.0
+        for block in blocks:
+            total += (own := block.T @ block)
+            squares += np.sum(own**2)
+        gap, noise = total - np.eye(size), (BLOCKS * squares - np.sum(total**2)) / (BLOCKS - 1)
+        terms = size * (size + 1) / 2
+        is_real = np.sum(gap**2) > noise * scipy.special.fdtri(terms, terms * (BLOCKS - 1), 0.999)
+        share = min(1 - noise / np.sum(gap**2), 0.999) if is_real else 0.0
+        change = np.linalg.cholesky(np.eye(size) + share * gap)
         return Gaussian(self.colour(mean), self.root @ change)
 
 

@@ -18,6 +18,7 @@ from bayestab.tables.table import Table
 MAX_PARETO_K = 0.7
 SAFE_PARETO_K = 0.5  # the stricter limit, for an estimate that has another route to fall back on
 MIN_EFFECTIVE = 100
+LEAST_EFFICIENCY = 0.005
 HEAVY_SHARE = 0.25
 PILOT = 2000
 SHARES, MIN_SHARE = 4, 500  # how proposals are divided for threads, whatever the cores
@@ -186,7 +187,7 @@ class Importance:
         """The log of the density's integral."""
         if not (size := len(self.guide.mean)):
             return LogEstimate(self.density(self.guide.mean)[0], 0.0)
-        self.require_efficiency(0.005)
+        self.require_efficiency(LEAST_EFFICIENCY)
         weigh = in_batches(lambda n: self.propose(n)[1], size)
         return refine(weigh, mcse, min(most, MAX_VALUES // size))
 

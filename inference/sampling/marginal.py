@@ -1,5 +1,6 @@
 """Sampling a marginal model within one subspace."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
@@ -73,9 +74,11 @@ class Sampler:
     def sample(self, run: Run) -> Draws:
         return self._nuts.sample(run)
 
-    def proposal(self, rng: np.random.Generator) -> tuple[Importance, "Sampler"]:
-        """An importance sampler, and the sampler whose coordinates it draws."""
-        return Importance(self.density, rng, self.guide), self
+    def with_proposal[T](
+        self, rng: np.random.Generator, use: Callable[[Importance, "Sampler"], T]
+    ) -> T:
+        """Use an importance sampler, and the sampler whose coordinates it draws."""
+        return use(Importance(self.density, rng, self.guide), self)
 
     @property
     def log_units(self) -> float:
@@ -142,19 +145,25 @@ class SubspaceSampler(Sampler):
             self._forward = None
         return super().sample(run)
 
-    def proposal(self, rng: np.random.Generator) -> tuple[Importance, Sampler]:
-        if self.is_nearly_normal and self._forward:
+    def with_proposal[T](
+        self, rng: np.random.Generator, use: Callable[[Importance, Sampler], T]
+    ) -> T:
+        if self.is_nearly_normal and not self.model.table.n_incomplete and self._forward:
             with suppress(UnreliableResult):
-                if (found := self._forward.proposal(rng))[0].efficiency > GOOD_EFFICIENCY:
-                    return found
-        return super().proposal(rng)
+                proposal = Importance(self._forward.density, rng, self._forward.guide)
+                proposal.require_efficiency(GOOD_EFFICIENCY)
+                return use(proposal, self._forward)
+        return super().with_proposal(rng, use)
 
     def importance(self, run: Run) -> Draws:
         if self.model.is_informative:
             return sample_informative(self.model, self.basis, run)
-        proposal, sampler = self.proposal(run.rng)
-        proposal.require_efficiency(0.02)
-        return sample_independently(proposal.propose, sampler.read, self.model.table, run)
+
+        def draw(proposal: Importance, sampler: Sampler) -> Draws:
+            proposal.require_efficiency(0.02)
+            return sample_independently(proposal.propose, sampler.read, self.model.table, run)
+
+        return self.with_proposal(run.rng, draw)
 
     def by_method(self, method: str, run: Run) -> Draws:
         """The method "quickest" is importance sampling, and NUTS where that fails its checks."""

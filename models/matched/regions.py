@@ -41,7 +41,9 @@ class Region(ABC):
         margins = np.empty((*u.shape[:-1], u.shape[-1] + 1))
         tied, widths = self.sequence(space), np.empty_like(u)
         # A rare region's mass lies against its edge, where plain log odds have exponential tails.
-        shares = scipy.special.expit(log_odds := np.sinh(u))
+        # These have normal ones. Still lighter tails would make NUTS diverge.
+        stretch = np.sqrt(1 + u**2 / 4)
+        shares = scipy.special.expit(log_odds := u * stretch)
         for occasion in dict.fromkeys([*tied, *range(u.shape[-2])]):
             earlier = tied[: tied.index(occasion)] if occasion in tied else []
             used = np.zeros(u.shape[:-2])
@@ -53,7 +55,8 @@ class Region(ABC):
                 margins[..., occasion, level] = low + (high - low) * shares[..., occasion, level]
                 used = used + margins[..., occasion, level]
             margins[..., occasion, -1] = 1 - used
-        slopes = np.log(widths * np.cosh(u)) + log_odds + 2 * scipy.special.log_expit(-log_odds)
+        slopes = np.log(widths * (1 + u**2 / 2) / stretch)
+        slopes += log_odds + 2 * scipy.special.log_expit(-log_odds)
         return margins, slopes.sum(axis=(-3, -2, -1))
 
 
