@@ -9,7 +9,8 @@ from arviz_stats.base import array_stats
 import bayestab as bt
 from bayestab.inference.sampling.checks import examine
 from bayestab.inference.sampling.draws import Draws
-from bayestab.inference.sampling.importance import log_mean
+from bayestab.inference.sampling.gaussian import Gaussian
+from bayestab.inference.sampling.importance import Importance, log_mean
 
 
 def uniform(seed, cells=5):
@@ -64,3 +65,23 @@ def test_sticks_of_many_pieces_give_the_closed_form_spread():
 def test_weights_that_tie_at_the_top_are_averaged_as_they_are():
     log_weights = np.append(-np.random.default_rng(0).exponential(size=1600), np.zeros(400))
     assert log_mean(log_weights).value == pytest.approx(np.log(np.exp(log_weights).mean()))
+
+
+@pytest.mark.parametrize("size", [2, 15])
+def test_a_refit_follows_a_real_gap_in_covariance_and_not_noise(size):
+    guide = Gaussian(np.zeros(size), np.eye(size))
+    runs = np.random.default_rng(0).standard_normal((20, 2000, size))
+    assert sum(not np.array_equal(guide.refit(x).root, guide.root) for x in runs) <= 1
+    assert np.diag(guide.refit(2 * runs[0]).root) == pytest.approx(2, abs=4 * 2 / np.sqrt(4000))
+
+
+def test_a_proposal_stops_adapting_to_weights_that_are_not_numbers():
+    class Broken:
+        start = np.zeros(2)
+
+        def evaluate(self, x):
+            return np.where(x[:, 0] > 1, np.nan, 0.0), x
+
+    proposal = Importance(Broken(), np.random.default_rng(0), Gaussian(np.zeros(2), np.eye(2)))
+    with pytest.raises(bt.UnreliableResult, match="efficient"):
+        proposal.log_mass(0.01)
